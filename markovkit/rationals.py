@@ -46,6 +46,19 @@ def to_fraction(value: Any, what: str = "value") -> Fraction:
     return from_flint(fmpq(-numerator if sign == "-" else numerator, denominator))
 
 
+def whole_number(value: Any, least: int, what: str, most: float = math.inf) -> int:
+    """Read a count: an integer, a whole float, or text such as 2250, 1e20 or 10^20."""
+    if isinstance(value, str):
+        value = re.sub(r"^\s*10\s*(\^|\*\*)\s*", "1e", value.replace("_", ""))
+    count = to_fraction(value, what)
+    if isinstance(value, bool) or count.denominator != 1 or not least <= count <= most:
+        span = f"at least {least}" if most == math.inf else f"from {least} to {most:,}"
+        is_short = max(abs(count.numerator), count.denominator) < 10**40
+        shown = value if is_short else decimal_text(count)
+        raise InputError(f"{what} must be a whole number, {span}, not {shown}")
+    return count.numerator
+
+
 def coprime_fraction(numerator: int, denominator: int) -> Fraction:
     """A Fraction from terms already in lowest form, skipping Python's quadratic-time gcd."""
     result = Fraction()

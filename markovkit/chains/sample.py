@@ -1,15 +1,15 @@
 """`Sample`: the times of simulated runs, with their mean and its standard error."""
 
 import math
-import numbers
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from markovkit.errors import InputError, PrecisionError
+from markovkit.errors import PrecisionError
 from markovkit.machine import require_memory
+from markovkit.rationals import whole_number
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -124,11 +124,8 @@ class Sample:
 
 
 def check_count(value: Any, what: str, least: int = 1) -> int:
-    if isinstance(value, float) and value.is_integer():
-        value = int(value)
-    if not isinstance(value, numbers.Integral) or not least <= int(value) < 2**62:
-        raise InputError(f"{what} must be a whole number from {least} to 2**62 - 1, not {value!r}")
-    return int(value)
+    """A count that kernels can hold in 64 bits, with room to add two."""
+    return whole_number(value, least, what, most=2**62 - 1)
 
 
 def check_runs(runs: Any) -> int:

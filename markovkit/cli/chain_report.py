@@ -114,7 +114,7 @@ class Report:
         self._facts |= {f"quantile {level}": time for level, time in found.items()}
 
     def after(self, steps: str) -> None:
-        from markovkit.chains.powers import steps_text, whole_steps
+        from markovkit.chains.distributions.powers import steps_text, whole_steps
 
         count, start = whole_steps(steps), self._start
         self._add("steps", "steps", count if count < 10**300 else steps, steps_text(count))

@@ -32,7 +32,7 @@ def tail(
     plot: options.Plot = None,
 ) -> None:
     """The probability of not being absorbed after T steps."""
-    from markovkit.chains.powers import steps_text, whole_steps
+    from markovkit.chains.distributions.powers import steps_text, whole_steps
     from markovkit.process import Process
 
     count = whole_steps(steps)
@@ -77,7 +77,7 @@ def _theorem_1(order: int, steps: int) -> Bounds:
     """Dyer et al.: the tail at (49/2) n log(7n/4ε) steps is at most 14ε/47. Solve that for ε."""
     from flint import arb, ctx
 
-    from markovkit.chains.balls import enclosure, floored
+    from markovkit.chains.distributions.balls import enclosure, floored
 
     with ctx.workprec(128):
         epsilon = arb(7 * order) / 4 * (arb(-2 * steps) / (49 * order)).exp()

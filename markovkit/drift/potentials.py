@@ -18,12 +18,12 @@ from flint import fmpq
 from markovkit import progress
 from markovkit.bounds import Bounds
 from markovkit.drift.rings import numeric_rule
-from markovkit.drift.theorem import geometric_mean, geometric_tail, whole_number
+from markovkit.drift.theorem import geometric_mean, geometric_tail
 from markovkit.errors import InputError, TooLargeError
 from markovkit.machine import require_memory
 from markovkit.process import Process
 from markovkit.process.starts import parse_start
-from markovkit.rationals import decimal_text, from_flint, to_flint, to_fraction
+from markovkit.rationals import decimal_text, from_flint, to_flint, to_fraction, whole_number
 
 MAX_VERTICES = 20
 

@@ -13,20 +13,20 @@ from typing import Any
 from flint import arb
 
 from markovkit.errors import InputError
-from markovkit.rationals import decimal_text, fraction_text, from_point, to_flint, to_fraction
+from markovkit.rationals import (
+    decimal_text,
+    fraction_text,
+    from_point,
+    to_flint,
+    to_fraction,
+    whole_number,
+)
 
 SMALLEST_TAIL = Fraction(1, 10**1000)
 
 
 def _rounded_up(ball: arb) -> Fraction:
     return Fraction(decimal_text(from_point(ball.upper()), 12, "up"))
-
-
-def whole_number(value: Any, least: int, what: str) -> int:
-    """A count with no upper limit, since the theorems hold for every n and t."""
-    if isinstance(value, bool) or (count := to_fraction(value, what)) < least or count % 1:
-        raise InputError(f"{what} must be a whole number, at least {least}")
-    return int(count)
 
 
 def geometric_tail(spread: Fraction, contraction: Fraction, steps: int) -> Fraction:

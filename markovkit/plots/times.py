@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from markovkit.bounds import Bounds
-from markovkit.chains.balls import NEGLIGIBLE
-from markovkit.chains.powers import whole_steps
+from markovkit.chains.distributions.balls import NEGLIGIBLE
+from markovkit.chains.distributions.powers import whole_steps
 from markovkit.errors import InputError
 from markovkit.plots.canvas import BLUE, RED, SKY, new_figure, plain
 

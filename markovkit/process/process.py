@@ -21,7 +21,7 @@ from markovkit.solve.system import MIN_RTOL
 
 if TYPE_CHECKING:
     from markovkit.chains import Chain
-    from markovkit.chains.hitting_law import HittingDistribution
+    from markovkit.chains.distributions.hitting_law import HittingDistribution
     from markovkit.chains.sample import Sample
     from markovkit.process.comparison import Comparison
 
@@ -107,7 +107,7 @@ class Process:
 
     def absorption_distribution(self, start: Any = "minus") -> "HittingDistribution":
         """The law of the absorption time, with its `tail`, `cdf`, `mass` and `quantile`."""
-        from markovkit.chains.hitting_law import HittingDistribution, require_room
+        from markovkit.chains.distributions.hitting_law import HittingDistribution, require_room
 
         start = parse_start(start, self.graph)
         solver = self._solver_for(start)

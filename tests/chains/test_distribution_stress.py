@@ -11,7 +11,7 @@ import pytest
 from flint import arb, arb_mat, ctx, fmpq, fmpq_mat
 
 import markovkit as mk
-from markovkit.chains import distributions, hitting_law, powers, stepping
+from markovkit.chains.distributions import evolution, hitting_law, powers, stepping
 
 # A quick slice by default; MARKOVKIT_STRESS=10000 runs the whole hunt.
 # Seed 51 has a search that can crawl, and seed 230 a leap that is too wide.
@@ -37,7 +37,7 @@ def force(route, patch):
         patch.setattr(powers, "FINEST_STEPPED", 1)
     if route == "leaps":
         patch.setattr(powers.Powers, "sparse_bounds", lambda *given: given[4](10**5))
-        patch.setattr(distributions, "_WORTH_A_SOLVE", 0)
+        patch.setattr(evolution, "_WORTH_A_SOLVE", 0)
         patch.setattr(hitting_law, "_WORTH_A_SOLVE", 0)
 
 

@@ -11,8 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import markovkit as mk
-from markovkit.chains import powers, stepping
-from markovkit.chains.balls import enclosure
+from markovkit.chains.distributions import powers, stepping
+from markovkit.chains.distributions.balls import enclosure
 
 WEIGHTS = st.sampled_from([0, 0, 0, 1, 1, 2, 7, F(1, 10**40), F(1, 10**400)])
 SLOW = F(1, 10**30)

@@ -6,7 +6,6 @@ Work is counted in products of two floats, which take about a nanosecond each.
 """
 
 import math
-import re
 from collections.abc import Callable, Iterator
 from fractions import Fraction
 from functools import cached_property
@@ -16,10 +15,10 @@ import numpy as np
 from flint import arb, arb_mat, ctx, fmpq, fmpq_mat, fmpz, fmpz_mat
 
 from markovkit import progress
-from markovkit.chains.stepping import StepMatrix, Stepper
-from markovkit.errors import InputError, PrecisionError, TooLargeError
+from markovkit.chains.distributions.stepping import StepMatrix, Stepper
+from markovkit.errors import PrecisionError, TooLargeError
 from markovkit.machine import require_memory
-from markovkit.rationals import decimal_text, to_flint, to_fraction
+from markovkit.rationals import decimal_text, to_flint, whole_number
 from markovkit.solve.bounds_array import BoundsArray
 from markovkit.solve.weights import Weights
 
@@ -32,13 +31,7 @@ _KEPT_BYTES = 2**28
 
 
 def whole_steps(steps: Any) -> int:
-    """A whole number, also as a float or as text such as 1e20 or 10^20."""
-    if isinstance(steps, str):
-        steps = re.sub(r"^\s*10\s*(\^|\*\*)\s*", "1e", steps.replace("_", ""))
-    count = None if isinstance(steps, bool) else to_fraction(steps, "the number of steps")
-    if count is None or count < 0 or count.denominator != 1:
-        raise InputError(f"the number of steps must be a whole number ≥ 0, not {steps!r}")
-    return count.numerator
+    return whole_number(steps, 0, "the number of steps")
 
 
 def steps_text(steps: int) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from fractions import Fraction
 
 from markovkit.bounds import Bounds
-from markovkit.chains.powers import steps_text
+from markovkit.chains.distributions.powers import steps_text
 from markovkit.errors import PrecisionError, TooLargeError
 
 Excess = Callable[[int, Fraction | None], Bounds]

@@ -14,9 +14,9 @@ import numpy as np
 from flint import arb, ctx
 
 from markovkit.bounds import Bounds
-from markovkit.chains import wide_vectors as wide
-from markovkit.chains.balls import ball, enclosure
-from markovkit.chains.stepping import Snapshot
+from markovkit.chains.distributions import wide_vectors as wide
+from markovkit.chains.distributions.balls import ball, enclosure
+from markovkit.chains.distributions.stepping import Snapshot
 from markovkit.solve.bounds_array import BoundsArray
 
 

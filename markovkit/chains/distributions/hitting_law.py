@@ -16,12 +16,18 @@ import numpy as np
 from flint import arb, ctx
 
 from markovkit.bounds import RTOL, Bounds, check_rtol
-from markovkit.chains.balls import SPARE_BITS, enclosure, floored, floored_array, is_tight
-from markovkit.chains.first_time import first_time
-from markovkit.chains.hazards import hazard, survival_factor, survival_sum
-from markovkit.chains.merging import merged
-from markovkit.chains.powers import Powers, whole_steps
-from markovkit.chains.stepping import Stepper
+from markovkit.chains.distributions.balls import (
+    SPARE_BITS,
+    enclosure,
+    floored,
+    floored_array,
+    is_tight,
+)
+from markovkit.chains.distributions.first_time import first_time
+from markovkit.chains.distributions.hazards import hazard, survival_factor, survival_sum
+from markovkit.chains.distributions.merging import merged
+from markovkit.chains.distributions.powers import Powers, whole_steps
+from markovkit.chains.distributions.stepping import Stepper
 from markovkit.chains.structure import Structure
 from markovkit.errors import InputError, PrecisionError
 from markovkit.machine import require_memory

@@ -17,11 +17,17 @@ from flint import ctx
 
 from markovkit.bounds import RTOL, Bounds, check_rtol
 from markovkit.chains.arithmetic import Proven
-from markovkit.chains.balls import FLOOR_EXPONENT, enclosure, floored, floored_array, is_tight
+from markovkit.chains.distributions.balls import (
+    FLOOR_EXPONENT,
+    enclosure,
+    floored,
+    floored_array,
+    is_tight,
+)
+from markovkit.chains.distributions.merging import merged
+from markovkit.chains.distributions.powers import Powers, whole_steps
+from markovkit.chains.distributions.stepping import Stepper
 from markovkit.chains.long_run import stationary
-from markovkit.chains.merging import merged
-from markovkit.chains.powers import Powers, whole_steps
-from markovkit.chains.stepping import Stepper
 from markovkit.chains.structure import Structure
 from markovkit.errors import PrecisionError
 from markovkit.rationals import from_flint

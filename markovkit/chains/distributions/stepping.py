@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from markovkit import progress
-from markovkit.chains import wide_vectors as wide
+from markovkit.chains.distributions import wide_vectors as wide
 from markovkit.kernels import kernel
 from markovkit.machine import in_parallel, require_memory, thread_count
 from markovkit.solve.bounds_array import BoundsArray

@@ -16,11 +16,11 @@ from flint import arb, arb_mat, ctx
 from markovkit import progress
 from markovkit.bounds import RTOL, Bounds, check_rtol
 from markovkit.chains.arithmetic import Proven, Rational
-from markovkit.chains.balls import enclosure
-from markovkit.chains.distributions import Evolution
-from markovkit.chains.first_time import first_time
+from markovkit.chains.distributions.balls import enclosure
+from markovkit.chains.distributions.evolution import Evolution
+from markovkit.chains.distributions.first_time import first_time
+from markovkit.chains.distributions.powers import Powers
 from markovkit.chains.long_run import stationary
-from markovkit.chains.powers import Powers
 from markovkit.chains.structure import Structure
 from markovkit.errors import InputError, TooLargeError
 from markovkit.machine import require_memory

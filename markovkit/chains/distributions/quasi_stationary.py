@@ -19,7 +19,7 @@ import numpy as np
 
 from markovkit import progress
 from markovkit.bounds import RTOL, Bounds, check_rtol
-from markovkit.chains.merging import merged
+from markovkit.chains.distributions.merging import merged
 from markovkit.chains.structure import Structure
 from markovkit.errors import InputError, PrecisionError
 from markovkit.solve import BoundsArray, System, Weights
