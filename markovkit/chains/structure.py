@@ -9,8 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from markovkit.kernels import kernel
+from markovkit.kernels import inlined, kernel
+from markovkit.solve.prefetch import prefetch
 from markovkit.solve.weights import Weights
+
+_LAST = 2**31 - 1
 
 
 class Structure:
@@ -23,13 +26,23 @@ class Structure:
     def __init__(
         self, graph: Weights, stopped: np.ndarray | None = None, roots: np.ndarray | None = None
     ) -> None:
-        starts, ends = graph.indptr[:-1], graph.indptr[1:]
-        self._edges = starts, ends if stopped is None else np.where(stopped, starts, ends)
-        self._indices = graph.indices
-        roots = np.arange(graph.size) if roots is None else roots.astype(np.int64)
-        found = _search(*self._edges, self._indices, roots)
-        self.component, self._order, self._depth, self.closed = found
-        self.count = len(self.closed)
+        size = graph.size
+        stopped = np.zeros(size, bool) if stopped is None else stopped
+        # Unsigned subscripts spare the kernels Python's test for negative ones.
+        self._graph = graph.indptr.view(np.uint64), graph.indices.view(np.uint32), stopped
+        roots = np.arange(size, dtype=np.int32) if roots is None else roots.astype(np.int32)
+        rank, lists = np.zeros(size, np.int32), np.empty((4, size), np.uint32)
+        stacks = np.empty((size, 3), np.int32), np.empty(size, np.uint64)
+        self.count, seen = _search(*self._graph, roots, rank, lists, stacks)
+        self.component, (self._order, self._depths) = rank, lists[:2, :seen]
+
+    @cached_property
+    def closed(self) -> np.ndarray:
+        """By class."""
+        closed = np.ones(self.count, bool)
+        if self.count > 1:
+            _open_leaking(*self._graph, self.component, closed)
+        return closed
 
     @cached_property
     def reached(self) -> np.ndarray:
@@ -43,11 +56,16 @@ class Structure:
     @cached_property
     def periods(self) -> np.ndarray:
         """By class; 0 for a state that cannot return to itself."""
-        return _periods(*self._edges, self._indices, self.component, self._depth, self.count)
+        depth = np.empty_like(self.component)
+        depth[self._order] = self._depths
+        return _periods(*self._graph, self.component, depth, self.count)
 
     def can_reach(self, marked: np.ndarray) -> np.ndarray:
         """A mask of the states that have a path, perhaps empty, to a marked one."""
-        return _spread(*self._edges, self._indices, self.component, self._order, marked)
+        flags = np.zeros(self.count + 1, bool)  # the last stands for the states not reached
+        if marked.any():
+            _spread(*self._graph, self.component, self._order, marked, flags)
+        return flags.take(self.component)
 
     def classes(self, closed_only: bool = False) -> "Partition":
         return Partition(
@@ -62,8 +80,11 @@ class Partition:
     """
 
     def __init__(self, groups: np.ndarray) -> None:
-        self.block, self.members, self.starts = _group(groups.astype(np.int32, copy=False))
-        self.count = len(self.starts) - 1
+        size = len(groups)
+        self.block, members = np.empty(size, np.int64), np.empty(size, np.int64)
+        starts = np.zeros(size + 2, np.int32)
+        self.count = _group(groups.astype(np.int32, copy=False), self.block, members, starts)
+        self.members, self.starts = members[: starts[self.count]], starts[: self.count + 1]
 
     @cached_property
     def firsts(self) -> np.ndarray:
@@ -79,87 +100,93 @@ class Partition:
         return [items[start:end] for start, end in zip(starts, starts[1:])]
 
 
-@kernel
-def _search(starts: Any, ends: Any, indices: Any, roots: Any) -> tuple[Any, Any, Any, Any]:
-    """Tarjan's strong components, without recursion.
+@inlined
+def _edges(indptr: Any, stopped: Any, state: Any) -> tuple[Any, Any]:
+    return indptr[state], indptr[state] if stopped[state] else indptr[state + np.uint32(1)]
 
-    `rank` is 0 before a state is seen, then the earliest visit that it is known to reach, and
-    `finished` once its class is complete.
+
+@kernel
+def _search(
+    indptr: Any, indices: Any, stopped: Any, roots: Any, rank: Any, lists: Any, stacks: Any
+) -> tuple[Any, Any]:
+    """Tarjan's strong components, without recursion. Returns the counts of classes and states.
+
+    `rank` is 0 before a state is seen, then the number of its visit, and _LAST − c once it is in
+    class c. It ends as c. `low` is the earliest open visit that a state is known to reach.
     """
-    size, finished = len(starts), np.int32(2**31 - 1)
-    rank, component = np.zeros(size, np.int32), np.full(size, -1, np.int32)
-    depth, order = np.empty(size, np.int32), np.empty(size, np.int32)
-    path, visit = np.empty(size, np.int32), np.empty(size, np.int32)
-    next_edge, leaks = np.empty(size, np.int64), np.empty(size, np.bool_)
-    waiting, closed = np.empty(size, np.int32), np.empty(size, np.bool_)
-    seen = done = count = waiters = 0
-    for state in roots:
-        level = -1
-        enter = rank[state] == 0
-        while enter or level >= 0:
+    order, depths, waiting, waiting_depths = lists[0], lists[1], lists[2], lists[3]
+    path, resume = stacks
+    one, is_large = np.uint64(1), len(rank) > 2**16
+    count = done = waiters = level = np.uint64(0)
+    for root in roots:
+        state, enter = np.uint32(root), True
+        if rank[state]:
+            continue
+        while True:
             if enter:
-                level += 1
-                seen += 1
-                rank[state], depth[state], waiting[waiters] = seen, level, state
-                waiters += 1
-                path[level], visit[level] = state, seen
-                next_edge[level], leaks[level] = starts[state], False
-            current = path[level]
-            edge, end = np.uint64(next_edge[level]), np.uint64(ends[current])
-            low, high = rank[current], np.int32(0)
-            while edge < end:
-                other = rank[np.uint32(indices[edge])]
-                if other == 0:
-                    break
-                low, high = min(low, other), max(high, other)
-                edge += np.uint64(1)
-            rank[current] = low
-            leaks[level] |= high == finished
+                waiting[waiters], waiting_depths[waiters] = state, level
+                waiters += one
+                rank[state] = visit = low = np.int32(done + waiters)
+                edge, end = _edges(indptr, stopped, state)
+                for ahead in range(edge, min(end, edge + np.uint64(16 * is_large))):
+                    prefetch(rank, indices[ahead])
+                    prefetch(indptr, indices[ahead])
+            while edge < end and rank[indices[edge]]:
+                low = min(low, rank[indices[edge]])
+                edge += one
             enter = edge < end
-            if enter:  # the edge is read again on the way back, which takes in the child's rank
-                state, next_edge[level] = indices[edge], edge
+            if enter:
+                path[level, 0], path[level, 1], path[level, 2] = state, visit, low
+                resume[level], state = edge + one, indices[edge]
+                level += one
                 continue
-            if low == visit[level]:
-                while rank[current] != finished:
-                    waiters -= 1
-                    member = waiting[waiters]
-                    rank[member], component[member], order[done] = finished, count, member
-                    done += 1
-                closed[count] = not leaks[level]
-                count += 1
-            else:
-                leaks[level - 1] |= leaks[level]
-            level -= 1
-    return component, order[:done], depth, closed[:count]
+            if low == visit:
+                while rank[state] == visit:
+                    waiters -= one
+                    order[done], depths[done] = waiting[waiters], waiting_depths[waiters]
+                    rank[order[done]] = _LAST - count
+                    done += one
+                count += one
+            if level == 0:
+                break
+            level -= one
+            state, visit, low = np.uint32(path[level, 0]), path[level, 1], min(low, path[level, 2])
+            edge, end = resume[level], indptr[state + np.uint32(1)]
+    for i in range(len(rank)):
+        rank[i] = _LAST - rank[i] if rank[i] else -1
+    return count, done
 
 
 @kernel
-def _spread(starts: Any, ends: Any, indices: Any, component: Any, order: Any, marked: Any) -> Any:
+def _open_leaking(indptr: Any, indices: Any, stopped: Any, component: Any, closed: Any) -> None:
+    for state, own in enumerate(component):
+        if own > 0 and closed[own]:  # class 0 has none below it to lead to
+            for edge in range(*_edges(indptr, stopped, state)):
+                closed[own] &= component[indices[edge]] == own
+
+
+@kernel
+def _spread(
+    indptr: Any, indices: Any, stopped: Any, component: Any, order: Any, marked: Any, flags: Any
+) -> None:
     """`order` puts each class after all that it leads to, so one pass is enough."""
-    flags, found = np.zeros(len(starts), np.bool_), np.zeros(len(starts), np.bool_)
-    if not marked.any():
-        return found
     for state in order:
         own = component[state]
         flags[own] |= marked[state]
         if not flags[own]:
-            for edge in range(starts[state], ends[state]):
-                if flags[component[indices[edge]]]:
-                    flags[own] = True
-                    break
-    for state in order:
-        found[state] = flags[component[state]]
-    return found
+            for edge in range(*_edges(indptr, stopped, state)):
+                flags[own] |= flags[component[indices[edge]]]
 
 
 @kernel
-def _periods(starts: Any, ends: Any, indices: Any, component: Any, depth: Any, count: int) -> Any:
+def _periods(
+    indptr: Any, indices: Any, stopped: Any, component: Any, depth: Any, count: int
+) -> Any:
     """A class is a subtree of the search, so each of its edges closes a cycle modulo the period."""
     periods = np.zeros(count, np.int64)
-    for state in range(len(starts)):
-        own = component[state]
+    for state, own in enumerate(component):
         if own >= 0 and periods[own] != 1:
-            for edge in range(starts[state], ends[state]):
+            for edge in range(*_edges(indptr, stopped, state)):
                 if component[indices[edge]] == own:
                     gap = abs(depth[state] + 1 - depth[indices[edge]])
                     periods[own] = np.gcd(periods[own], gap)
@@ -167,23 +194,19 @@ def _periods(starts: Any, ends: Any, indices: Any, component: Any, depth: Any, c
 
 
 @kernel
-def _group(groups: Any) -> tuple[Any, Any, Any]:
-    """A counting sort. Group numbers are below the number of states."""
-    size, count = len(groups), 0
-    number, block = np.full(size, -1, np.int32), np.full(size, -1, np.int64)
-    starts = np.zeros(size + 2, np.int32)
-    for state in range(size):
-        if groups[state] >= 0:
-            if number[groups[state]] < 0:
-                number[groups[state]] = count
-                count += 1
-            block[state] = number[groups[state]]
-            starts[block[state] + 2] += 1
+def _group(groups: Any, block: Any, members: Any, starts: Any) -> int:
+    """A counting sort that returns the number of blocks. No group exceeds the last state."""
+    number, count = members, 0  # each group's block, until the members overwrite it
+    number[:] = -1
+    for state, group in enumerate(groups):
+        if group >= 0 and number[group] < 0:
+            number[group], count = count, count + 1
+        block[state] = number[group] if group >= 0 else -1
+        starts[block[state] + 2] += group >= 0
     for b in range(count):
         starts[b + 2] += starts[b + 1]
-    members = np.empty(starts[count + 1], np.int64)
-    for state in range(size):
-        if block[state] >= 0:
-            members[starts[block[state] + 1]] = state
-            starts[block[state] + 1] += 1
-    return block, members, starts[: count + 1]
+    for state, own in enumerate(block):
+        if own >= 0:
+            members[starts[own + 1]] = state
+            starts[own + 1] += 1
+    return count

@@ -24,7 +24,7 @@ from markovkit.solve import BoundsArray, System, Weights, lifting
 if TYPE_CHECKING:
     from markovkit.chains import Chain
 
-_SOLVER_BYTES = 110  # for each state, beside the stored chain
+_SOLVER_BYTES = 120  # for each state, beside the stored chain
 _STENCIL_BYTES = 90
 _FORMULA_BYTES = 1000  # for each entry of a symbolic chain
 _SYMBOLIC_STATES, _SYMBOLIC_COUNTS = 250, 2000  # on any graph, and on a complete one

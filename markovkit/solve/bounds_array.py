@@ -14,7 +14,7 @@ import numpy as np
 
 from markovkit.bounds import Bounds
 from markovkit.kernels import kernel
-from markovkit.solve.floats import ROUNDOFF, two_sum
+from markovkit.solve.floats import ROUNDOFF, split, two_sum
 
 # Each factor covers the rounding of one operation and of the multiplication by the factor.
 DOWN, UP = 1 - 4 * ROUNDOFF, 1 + 4 * ROUNDOFF
@@ -29,8 +29,10 @@ class BoundsArray:
         """Finite floats ≥ 0, taken as exact; `upper` defaults to `lower`."""
         lower = np.ascontiguousarray(lower, np.float64)
         upper = lower if upper is None else np.ascontiguousarray(upper, np.float64)
-        self.exponent = np.full(len(lower), exponent, np.int64)
-        self.lower, self.upper = _normalise(lower, upper, self.exponent)
+        self.lower, self.upper = np.empty(len(lower)), np.empty(len(lower))
+        self.exponent = np.empty(len(lower), np.int64)
+        self.exponent[:] = exponent
+        _normalise(lower, upper, self.exponent, self.lower, self.upper)
 
     @classmethod
     def of(cls, values: Iterable[Bounds | Fraction | int]) -> "BoundsArray":
@@ -53,7 +55,7 @@ class BoundsArray:
 
     def __getitem__(self, index: Any) -> Any:
         lower, upper, exponent = self.lower[index], self.upper[index], self.exponent[index]
-        if np.ndim(lower):
+        if lower.ndim:
             return BoundsArray(lower, upper, exponent)
         power = int(exponent) if upper else 0
         scale = Fraction(1 << max(power, 0), 1 << max(-power, 0))
@@ -118,19 +120,17 @@ class BoundsArray:
 
 
 @kernel
-def _normalise(lower: Any, upper: Any, exponent: Any) -> tuple[Any, Any]:
-    low, high = np.zeros(len(lower)), np.zeros(len(lower))
+def _normalise(lower: Any, upper: Any, exponent: Any, low: Any, high: Any) -> None:
     for i in range(len(lower)):
         if not 0 <= lower[i] <= upper[i] < np.inf:
             raise ValueError("bounds must be finite, ordered and not negative")
         if upper[i] == 0:
-            exponent[i] = _ZERO_EXPONENT
+            low[i], high[i], exponent[i] = 0.0, 0.0, _ZERO_EXPONENT
             continue
-        high[i], shift = math.frexp(upper[i])
+        high[i], shift = split(upper[i])
         scaled = lower[i] * (high[i] / upper[i]) if shift > -1000 else math.ldexp(lower[i], -shift)
         low[i] = scaled if scaled > 2.0**-500 else 0.0
         exponent[i] += shift
-    return low, high
 
 
 _HALVINGS = 2.0 ** -np.arange(501)

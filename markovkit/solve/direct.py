@@ -1,9 +1,10 @@
 """Orders that limit fill-in, and floating-point LU for systems on which iteration is slow."""
 
-from functools import cached_property
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from scipy.linalg.lapack import dgbtrf, dgbtrs, dgetrf, dgetrs  # Numba loads this anyway
 
 from markovkit.errors import PrecisionError
 from markovkit.machine import require_memory
@@ -12,14 +13,33 @@ from markovkit.solve.sparse import SparseMatrix, bandwidth
 
 NARROW = 4  # up to this bandwidth, elimination costs no more than a few dozen sweeps
 BANDED = 100  # and up to this one, so does LAPACK's banded LU
+FEW = 160  # and up to so many states, so does dense LU
 MAX_SECONDS = 600
+
+Factors = Callable[[np.ndarray, bool], np.ndarray]
+"""(b, left) → x, on the system's own rows. LAPACK gets the transpose, which needs no row swaps."""
+
+
+def dense_lu(matrix: SparseMatrix) -> Factors:
+    require_memory(8 * len(matrix.states) ** 2, "a dense factorisation", "")
+    lu, swaps, _ = dgetrf(matrix.dense().T, overwrite_a=True)
+    return lambda b, left: dgetrs(lu, swaps, b, 1 - left)[0]
+
+
+def as_guess(solve: Factors, states: np.ndarray, left: bool) -> Guess:
+    def guess(b: np.ndarray, tolerance: float, scale: np.ndarray | None) -> np.ndarray:
+        x = np.zeros(len(b))
+        x[states] = solve(b[states], left)
+        return x
+
+    return guess
 
 
 class Layout:
     """The shape of a system. Costs are rough seconds, good only for choosing a method."""
 
     def __init__(self, matrix: SparseMatrix) -> None:
-        self.states = np.flatnonzero(matrix.diagonal)
+        self._matrix, self.states = matrix, matrix.states
         self.diagonal = matrix.diagonal[self.states]
         self.weights = matrix.inner_weights()
         order = np.arange(len(self.states))
@@ -32,16 +52,6 @@ class Layout:
         self.cost = min(self.dense_cost, 3e-9 * float(self.width) ** 3 + 3e-7 * self.weights.nnz)
         self.iteration_cost = 2e-5 + 3e-9 * self.weights.nnz + 5e-9 * len(order)
 
-    def guess(self, left: bool) -> Guess:
-        solve = self._factors
-
-        def guess(b: np.ndarray, tolerance: float, scale: np.ndarray | None) -> np.ndarray:
-            x = np.zeros(len(b))
-            x[self.states] = solve(b[self.states], left)
-            return x
-
-        return guess
-
     def minimum_degree_order(self) -> np.ndarray:
         if self.cost > MAX_SECONDS or self.cost == self.dense_cost:
             return self.order
@@ -49,22 +59,18 @@ class Layout:
         pattern = (self.weights > 0).astype(np.float64)
         return self.states[np.argsort(self._superlu(2 * pattern.sum(axis=1) + 1, pattern).perm_c)]
 
-    @cached_property
-    def _factors(self) -> Any:
-        """(b, left) → x. LAPACK gets the transpose: dominant by columns, it needs no row swaps."""
+    def factors(self) -> Factors:
         if self.cost > MAX_SECONDS:
             raise PrecisionError("a factorisation would be too large")
         if self.cost == self.dense_cost:
-            return self._dense_lu()
+            return dense_lu(self._matrix)
         if self.width <= BANDED and (solve := self._banded_lu()):
             return solve
         factors = self._superlu(self.diagonal, self.weights)
         return lambda b, left: factors.solve(b, "T" if left else "N")
 
-    def _banded_lu(self) -> Any:
+    def _banded_lu(self) -> Factors | None:
         """None if the entries between blocks lie outside the band."""
-        from scipy.linalg.lapack import dgbtrf, dgbtrs
-
         order, width, entries = self._order, self.width, self.weights.tocoo()
         position = np.argsort(order).astype(np.int32)
         rows, columns = position[entries.row], position[entries.col]
@@ -76,15 +82,6 @@ class Layout:
         band[rows, 2 * width + columns - rows] = -entries.data
         lu, swaps, _ = dgbtrf(band.T, width, width, overwrite_ab=True)
         return lambda b, left: dgbtrs(lu, width, width, b[order], swaps, 1 - left)[0][position]
-
-    def _dense_lu(self) -> Any:
-        from scipy.linalg.lapack import dgetrf, dgetrs
-
-        require_memory(8 * len(self.states) ** 2, "a dense factorisation", "")
-        dense = (-self.weights).toarray()
-        np.fill_diagonal(dense, self.diagonal)
-        lu, swaps, _ = dgetrf(dense.T, overwrite_a=True)
-        return lambda b, left: dgetrs(lu, swaps, b, 1 - left)[0]
 
     def _superlu(self, diagonal: np.ndarray, weights: Any) -> Any:
         from scipy.sparse import diags_array

@@ -19,7 +19,7 @@ from markovkit.errors import PrecisionError, TooLargeError
 from markovkit.machine import require_memory
 from markovkit.rationals import from_flint, to_flint
 from markovkit.solve import lifting
-from markovkit.solve.direct import Layout, banded_order
+from markovkit.solve.direct import Layout, as_guess, banded_order
 from markovkit.solve.iteration import iterative
 from markovkit.solve.ring_elimination import solve_over_ring
 from markovkit.solve.sparse import SparseMatrix
@@ -153,7 +153,9 @@ def _lifted(rows: Rows, b: list[Any], at: list[int]) -> list[fmpq]:
     with suppress(PrecisionError):
         guess = iterative(matrix, lambda done: done > patience)
         return lifting.solve_exactly(matrix, b, diagonal, at, guess)
-    return lifting.solve_exactly(matrix, b, diagonal, at, layout.guess(left=False))
+    return lifting.solve_exactly(
+        matrix, b, diagonal, at, as_guess(layout.factors(), layout.states, left=False)
+    )
 
 
 def _dense(rows: Rows, b: list[Any], at: list[int]) -> list[fmpq]:

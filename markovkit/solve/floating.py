@@ -12,7 +12,7 @@ import numpy as np
 from markovkit.errors import PrecisionError
 from markovkit.machine import require_memory
 from markovkit.solve.bounds_array import BoundsArray
-from markovkit.solve.direct import BANDED, Layout
+from markovkit.solve.direct import BANDED, FEW, Factors, Layout, as_guess, dense_lu
 from markovkit.solve.floats import ROUNDOFF
 from markovkit.solve.iteration import Guess, iterative
 from markovkit.solve.refinement import refine
@@ -26,7 +26,7 @@ _SPAN = 600  # bits by which the entries of a right-hand side may differ in one 
 
 class FloatSystem:
     def __init__(self, weights: Weights, inside: np.ndarray) -> None:
-        require_memory(110 * weights.size, "the solver", "Simulate instead.")
+        require_memory(120 * weights.size, "the solver", "Simulate instead.")
         self.weights, self.inside, rounded = weights, inside, weights.rounded
         self.matrix, self._totals = SparseMatrix.balanced(
             rounded.indptr, rounded.indices, rounded.floats, inside
@@ -41,9 +41,14 @@ class FloatSystem:
         return self._solve(lambda matrix: iterative(matrix, self._give_up), rhs, at, left, rtol)
 
     def by_lu(self, rhs: BoundsArray | None, at: Any, left: bool, rtol: float) -> Any:
-        layout = self.layout
-        assert layout
-        return self._solve(lambda _: layout.guess(left), rhs, at, left, rtol)
+        guess = as_guess(self._factors, self.matrix.states, left)
+        return self._solve(lambda _: guess, rhs, at, left, rtol)
+
+    @cached_property
+    def _factors(self) -> Factors:
+        if len(self.matrix.states) > FEW and self.layout:
+            return self.layout.factors()
+        return dense_lu(self.matrix)
 
     def _give_up(self, done: int) -> bool:
         if done < _PATIENCE or not self.layout:

@@ -1,7 +1,9 @@
 """Error-free steps of floating-point arithmetic, on which the proofs of the bounds rest."""
 
+import math
 from typing import Any
 
+import numpy as np
 from numba import float64
 from numba.extending import intrinsic
 
@@ -30,3 +32,12 @@ def two_product(a: float, b: float) -> tuple[float, float]:
     """The rounded product and its error, which is exact unless it underflows."""
     product = a * b
     return product, _fused_multiply_add(a, b, -product)  # type: ignore[call-arg]
+
+
+@inlined
+def split(value: float) -> tuple[float, Any]:
+    """`math.frexp` of a positive float, without the cost of a call unless it is subnormal."""
+    bits = np.float64(value).view(np.int64)
+    if bits < 2**52:
+        return math.frexp(value)
+    return np.int64(bits & (2**52 - 1) | 1022 << 52).view(np.float64), (bits >> 52) - 1022

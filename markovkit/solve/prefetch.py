@@ -15,7 +15,7 @@ _LEAD = 256  # entries; enough to hide the wait for main memory
 
 
 @intrinsic
-def _prefetch(typing_context: Any, array: Any, index: Any) -> Any:
+def _hint(typing_context: Any, array: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
         address = builder.bitcast(builder.gep(data, [arguments[1]]), ir.IntType(8).as_pointer())
@@ -28,9 +28,15 @@ def _prefetch(typing_context: Any, array: Any, index: Any) -> Any:
 
 
 @inlined
+def prefetch(array: Any, index: Any) -> None:
+    """Ask for an entry that will soon be read. It changes no result."""
+    _hint(array, index)  # type: ignore[call-arg]
+
+
+@inlined
 def look_ahead(x: Any, indices: Any, first: Any, last: Any, descending: bool) -> None:
-    """At the entries first:last, ask for those of x that later rows read. It changes no result."""
+    """At the entries first:last, ask for those of x that later rows read."""
     if len(x) > _CACHED:
         lead, end = np.uint64(-_LEAD if descending else _LEAD), np.uint64(len(indices) - 1)
         for entry in range(first, last):
-            _prefetch(x, indices[min(entry + lead, end)])  # type: ignore[call-arg]
+            prefetch(x, indices[min(entry + lead, end)])

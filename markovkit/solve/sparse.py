@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from markovkit.kernels import fast_kernel, kernel
+from markovkit.kernels import kernel
 from markovkit.machine import in_parallel
 from markovkit.solve.floats import ROUNDOFF, two_product, two_sum
 from markovkit.solve.prefetch import look_ahead
@@ -37,7 +37,7 @@ class SparseMatrix:
     ) -> tuple["SparseMatrix", np.ndarray]:
         """The matrix whose D sums the rows of W; and those sums with the ignored entries added."""
         high, low, totals = (np.zeros(len(inside)) for _ in range(3))
-        matrix = cls(indptr, indices, values, high, low, int(np.diff(indptr).max()))
+        matrix = cls(indptr, indices, values, high, low, int((indptr[1:] - indptr[:-1]).max()))
         matrix._over_rows(_row_sums, inside, high, low, totals)
         return matrix, totals
 
@@ -46,8 +46,13 @@ class SparseMatrix:
         return len(self.diagonal)
 
     @cached_property
+    def states(self) -> np.ndarray:
+        """The rows of the system."""
+        return self.diagonal.nonzero()[0]
+
+    @cached_property
     def transposed(self) -> "SparseMatrix":
-        indptr, indices, values = _transpose(*self._arrays)
+        indptr, indices, values = transpose(self.indptr, self.indices, self.values)
         return replace(
             self, indptr=indptr, indices=indices, values=values, descending=not self.descending
         )
@@ -66,9 +71,21 @@ class SparseMatrix:
         return _search(*self._arrays[:2], self.diagonal, seeds)
 
     def sweep(self, x: np.ndarray, b: np.ndarray | None) -> None:
+        """Slices go two at a time, each on its own copy of x, however many threads there are."""
         b = _NOTHING if b is None else b
-        for start, stop in self._slices[:: -1 if self.descending else 1]:
-            _sweep(*self._arrays, start, stop, self.descending, self.diagonal, x, b)
+        if len(self._slices) <= 2:  # too short to be worth waking threads for each sweep
+            _sweep(*self._arrays, 0, len(x), self.descending, self.diagonal, x, b)
+            return
+
+        def sweep_slice(job: tuple[np.ndarray, tuple[int, int]]) -> None:
+            _sweep(*self._arrays, *job[1], self.descending, self.diagonal, job[0], b)
+
+        copies, slices = (x, x.copy()), self._slices[:: -1 if self.descending else 1]
+        for first in range(0, len(slices), 2):
+            jobs = list(zip(copies, slices[first : first + 2]))
+            in_parallel(sweep_slice, jobs)
+            for (own, (start, stop)), other in zip(jobs, copies[::-1]):
+                other[start:stop] = own[start:stop]
 
     def apply(self, x: np.ndarray, out: np.ndarray) -> None:
         self._over_rows(_apply, self.diagonal, x, out)
@@ -81,6 +98,12 @@ class SparseMatrix:
         diagonal = self.diagonal, self.diagonal_low, self.terms
         self._over_rows(_residual, *diagonal, high, low, b, residual, bound)
         return residual, bound
+
+    def dense(self) -> np.ndarray:
+        """A on the system's own rows and columns."""
+        dense = np.empty((len(self.states),) * 2)
+        _fill(*self._arrays, self.states, self.diagonal, dense)
+        return dense
 
     def inner_weights(self) -> Any:
         """W on the system's own rows and columns, as a scipy.sparse array."""
@@ -99,8 +122,11 @@ class SparseMatrix:
 
     @cached_property
     def _slices(self) -> list[tuple[int, int]]:
-        cuts = np.searchsorted(self.indptr, np.arange(_SLICE, self.indptr[-1], _SLICE)).tolist()
-        return list(zip([0, *cuts], [*cuts, self.size]))
+        if (count := -(-len(self.indices) // _SLICE)) <= 1:
+            return [(0, self.size)]
+        shares = np.linspace(0, len(self.indices), count + count % 2, endpoint=False)
+        cuts = np.searchsorted(self.indptr, shares.astype(np.int64)).tolist()
+        return list(zip(cuts, [*cuts[1:], self.size]))
 
     def _over_rows(self, work: Callable[..., None], *arguments: Any) -> None:
         in_parallel(lambda rows: work(*self._arrays, *rows, *arguments), self._slices)
@@ -120,18 +146,20 @@ def _row_sums(
 ) -> None:
     for i in range(start, stop):
         if inside[i]:
-            moving = moving_error = total = total_error = 0.0
+            moving = moving_error = staying = staying_error = 0.0
             for entry in range(indptr[i], indptr[i + 1]):
-                weight = np.float64(values[entry])
-                moving, error = two_sum(moving, weight if indices[entry] != i else 0.0)
-                moving_error += error
-                total, error = two_sum(total, weight)
-                total_error += error
+                if indices[entry] != i:
+                    moving, error = two_sum(moving, np.float64(values[entry]))
+                    moving_error += error
+                else:
+                    staying, error = two_sum(staying, np.float64(values[entry]))
+                    staying_error += error
             high[i], low[i] = two_sum(moving, moving_error)
-            totals[i] = total + total_error
+            total, error = two_sum(moving, staying)
+            totals[i] = total + (error + moving_error + staying_error)
 
 
-@fast_kernel
+@kernel
 def _sweep(
     indptr: Any,
     indices: Any,
@@ -143,21 +171,21 @@ def _sweep(
     x: Any,
     b: Any,
 ) -> None:
-    one = np.uint64(1)
+    # Reading memory in one direction throughout lets it be prefetched.
+    one, stride = np.uint64(1), np.uint64(-1 if descending else 1)
     for step in range(stop - start):
         i = np.uint64(stop - 1 - step if descending else start + step)
         x[i] = 0.0  # which also drops the row's own column from the sum
         if diagonal[i] > 0:
-            total = b[i] if len(b) else 0.0
             first, last = indptr[i], indptr[i + one]
             look_ahead(x, indices, first, last, descending)
-            if descending:  # reading memory in one direction throughout lets it be prefetched
-                for k in range(last - first):
-                    total += values[last - one - k] * x[indices[last - one - k]]
-            else:
-                for entry in range(first, last):
-                    total += values[entry] * x[indices[entry]]
-            x[i] = total / diagonal[i]
+            entry = last - one if descending else first
+            # The next row may wait for this one. Two sums and an early division shorten the wait.
+            total, other = b[i] if len(b) else 0.0, 0.0
+            for _ in range(last - first):
+                total, other = other, total + values[entry] * x[indices[entry]]
+                entry += stride
+            x[i] = (total + other) * (1 / diagonal[i])
 
 
 @kernel
@@ -215,20 +243,41 @@ def _residual(
         bound[i] = (abs(residual[i]) + allowance) * (1 + 8 * ROUNDOFF)
 
 
-@kernel
-def _transpose(indptr: Any, indices: Any, values: Any) -> tuple[Any, Any, Any]:
+def transpose(indptr: Any, indices: Any, values: Any) -> tuple[Any, Any, Any]:
+    """Compressed columns from compressed rows, by a counting sort."""
     starts = np.zeros(len(indptr) + 1, np.int64)
+    rows, moved = np.empty_like(indices), np.empty_like(values)
+    _transpose(indptr.view(np.uint64), indices.view(np.uint32), values, starts, rows, moved)
+    return starts[:-1], rows, moved
+
+
+@kernel
+def _transpose(indptr: Any, indices: Any, values: Any, starts: Any, rows: Any, moved: Any) -> None:
+    counts, places = starts[2:], starts[1:]
     for column in indices:
-        starts[column + 2] += 1
+        counts[column] += 1
     for i in range(2, len(starts)):
         starts[i] += starts[i - 1]
-    rows, moved = np.empty(len(indices), np.int32), np.empty_like(values)
     for i in range(len(indptr) - 1):
         for entry in range(indptr[i], indptr[i + 1]):
-            place = starts[indices[entry] + 1]
-            starts[indices[entry] + 1] = place + 1
+            place = np.uint64(places[indices[entry]])
+            places[indices[entry]] += 1
             rows[place], moved[place] = i, values[entry]
-    return starts[:-1], rows, moved
+
+
+@kernel
+def _fill(indptr: Any, indices: Any, values: Any, states: Any, diagonal: Any, dense: Any) -> None:
+    position = np.full(len(diagonal), -1, np.int32)
+    for k, state in enumerate(states):
+        position[state] = k
+    for k, state in enumerate(states):
+        row = dense[k]
+        row[:] = 0
+        for entry in range(indptr[state], indptr[state + 1]):
+            column = position[indices[entry]]
+            if column >= 0:
+                row[np.uint32(column)] -= values[entry]
+        row[k] = diagonal[state]
 
 
 @kernel

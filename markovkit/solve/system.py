@@ -13,7 +13,7 @@ import numpy as np
 from markovkit.bounds import RTOL, check_rtol
 from markovkit.errors import PrecisionError, TooLargeError
 from markovkit.solve.bounds_array import DOWN, BoundsArray
-from markovkit.solve.direct import BANDED, NARROW
+from markovkit.solve.direct import BANDED, FEW, NARROW
 from markovkit.solve.elimination import MAX_OPERATIONS, Elimination
 from markovkit.solve.floating import FloatSystem
 from markovkit.solve.sparse import bandwidth
@@ -92,8 +92,11 @@ class System:
         if last := self._method:
             yield lambda: last
         band = bandwidth(weights.indptr, weights.indices, inside, BANDED)
-        if band <= NARROW:
-            yield lambda: Elimination(weights, np.flatnonzero(inside)).solve
+        has_few = np.count_nonzero(inside) <= FEW
+        if has_few and band > NARROW:
+            yield lambda: FloatSystem(weights, inside).by_lu
+        if has_few or band <= NARROW:
+            yield lambda: Elimination(weights, inside.nonzero()[0]).solve
         floats = FloatSystem(weights, inside)
         if band > min(BANDED, weights.size / 4):
             yield lambda: floats.by_iteration

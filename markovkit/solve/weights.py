@@ -11,7 +11,7 @@ import numpy as np
 
 from markovkit.kernels import kernel
 from markovkit.solve.bounds_array import BoundsArray
-from markovkit.solve.floats import ROUNDOFF, two_sum
+from markovkit.solve.floats import ROUNDOFF, split, two_sum
 
 
 class Rounded(NamedTuple):
@@ -158,12 +158,12 @@ def _flows(
                     total, error = two_sum(total, np.float64(floats[other]))
                     errors += error
                     largest = max(largest, exponents[other]) if scaled else 0
-                total, shift = math.frexp(total + errors)
+                total, shift = split(total + errors)
                 shift += largest
                 # The compensated sum, and then one rounding in each of four operations. What is
                 # left of the margin covers the digits that `Rounded` drops.
                 margin = 6 * ROUNDOFF + (2 * (end - start) * ROUNDOFF) ** 2
-            weight, power = math.frexp(np.float64(mantissas[edge]))
+            weight, power = split(np.float64(mantissas[edge]))
             low[count] = lower[read] * (weight / total) * (1 - margin)
             high[count] = upper[read] * (weight / total) * (1 + margin)
             powers[count] = exponent[read] + power - shift + (exponents[edge] if scaled else 0)

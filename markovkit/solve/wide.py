@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from markovkit.kernels import inlined
-from markovkit.solve.floats import two_product, two_sum
+from markovkit.solve.floats import split, two_product, two_sum
 
 Wide = tuple[float, float, float]
 
@@ -72,6 +72,6 @@ def from_float(value: float, exponent: int) -> Wide:
     """value × 2**exponent, exactly."""
     if exponent == 0 and 2.0**-128 <= value <= 2.0**128:
         return value, 0.0, 0.0
-    mantissa, power = math.frexp(value)
+    mantissa, power = split(value)
     step, rest = divmod(power + exponent, STEP)
     return _tidy(math.ldexp(mantissa, rest), 0.0, np.float64(step))

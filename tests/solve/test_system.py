@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 from flint import fmpq, fmpq_mat
 
-from markovkit import PrecisionError, TooLargeError
+from markovkit import PrecisionError, TooLargeError, machine
 from markovkit.rationals import from_flint, to_flint
-from markovkit.solve import BoundsArray, System, Weights, lifting
+from markovkit.solve import BoundsArray, System, Weights, lifting, sparse
+from markovkit.solve.direct import as_guess, dense_lu
 from markovkit.solve.elimination import Elimination
 from markovkit.solve.floating import FloatSystem
 from markovkit.solve.refinement import refine
@@ -80,9 +81,16 @@ def assert_encloses(bounds, truth, rtol):
         assert bounds[i].within(rtol)
 
 
+def by_ordered_lu(floats):
+    floats.layout.cost = 0  # so that these few states are not simply factored as a dense matrix
+    floats._factors = floats.layout.factors()
+    return floats.by_lu
+
+
 METHODS = {
     "iteration": lambda floats: floats.by_iteration,
     "lu": lambda floats: floats.by_lu,
+    "ordered lu": by_ordered_lu,
     "elimination": lambda f: Elimination(f.weights, f.layout.minimum_degree_order()).solve,
     "trap": lambda floats: Trap(floats, partial(System, floats.weights)).solve,
 }
@@ -146,7 +154,7 @@ def test_a_spoiled_guess_never_gives_a_false_bound(noise, zeros):
     rhs = [Fraction(i == 0 or not zeros) for i in range(31)]
     truth = dense_solution(weights, rhs, False)
     b, rng = totals * np.array(rhs, float), np.random.default_rng(1)
-    honest = FloatSystem(weights, inside).layout.guess(left=False)
+    honest = as_guess(dense_lu(matrix), matrix.states, left=False)
 
     def spoiled(*arguments):
         return honest(*arguments) * (1 + noise * rng.standard_normal(31))
@@ -213,3 +221,16 @@ def test_an_exact_answer_that_would_outgrow_memory_is_refused(back):
     rows = [{i + 1: rng.getrandbits(1500), max(i - back, 0): 2**1400, size: 1} for i in range(size)]
     with pytest.raises(TooLargeError, match="bounds"):
         absorbing_last(Weights.from_rows([*rows, {size: 1}])).solve_exact(at=[0])
+
+
+def test_sweeps_in_pairs_of_slices_do_not_depend_on_the_threads(monkeypatch):
+    monkeypatch.setattr(sparse, "_SLICE", 50)
+    rng = random.Random(7)
+    rows = [{j: rng.randint(1, 9) for j in rng.sample(range(201), 5)} for _ in range(200)]
+    weights = Weights.from_rows([*rows, {200: 1}])
+    for left in (False, True):
+        threaded = forced(weights, "iteration").solve(left=left)
+        assert_encloses(threaded, dense_solution(weights, [Fraction(1)] * 201, left), 1e-9)
+        with monkeypatch.context() as alone:
+            alone.setattr(machine, "thread_count", lambda: 1)
+            assert (forced(weights, "iteration").solve(left=left).upper == threaded.upper).all()
