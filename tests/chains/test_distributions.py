@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import markovkit as mk
-from markovkit.chains.distributions import powers, stepping
+from markovkit.chains.distributions import powers, products, stepping
 from markovkit.chains.distributions.balls import enclosure
 
 WEIGHTS = st.sampled_from([0, 0, 0, 1, 1, 2, 7, F(1, 10**40), F(1, 10**400)])
@@ -162,7 +162,7 @@ def test_entries_far_apart_in_size_keep_their_accuracy():
 
 def test_threads_and_batches_change_nothing(monkeypatch):
     expected = walk(1500, F(1, 3)).distribution(1499, 0)
-    monkeypatch.setattr(stepping, "_PARALLEL_ENTRIES", 1)
+    monkeypatch.setattr(products, "_PARALLEL_ENTRIES", 1)
     monkeypatch.setattr(stepping, "_BATCH_WORK", 10**6)
     found = walk(1500, F(1, 3)).distribution(1499, 0)
     assert all(found[i].midpoint in expected[i] for i in range(0, 1500, 50))

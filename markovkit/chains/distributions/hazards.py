@@ -25,9 +25,7 @@ def hazard(mass: Snapshot, survival: Snapshot) -> Bounds:
     live = survival.numbers[:, 0] > 0
     if not live.any():
         return Bounds.of(0)
-    ratios = mass.numbers[live]
-    wide.divide(ratios, survival.numbers[live], np.arange(len(ratios) + 1))
-    least, most = wide.extremes(ratios)
+    least, most = wide.ratio_range(mass.numbers[live], survival.numbers[live])
     error = Fraction(1.01 * (mass.error + survival.error + wide.ERROR))
     return Bounds(least * (1 - error), min(most * (1 + error), 1))
 

@@ -15,17 +15,17 @@ import numpy as np
 
 from markovkit import progress
 from markovkit.chains.distributions import wide_vectors as wide
+from markovkit.chains.distributions.products import Grouped, grouped, multiply
 from markovkit.kernels import kernel
-from markovkit.machine import in_parallel, require_memory, thread_count
+from markovkit.machine import require_memory
 from markovkit.solve.bounds_array import BoundsArray
-from markovkit.solve.floats import ROUNDOFF
+from markovkit.solve.floats import ROUNDOFF, two_sum
 from markovkit.solve.weights import Weights
 from markovkit.solve.wide import STEP
 
 _LARGEST_ERROR = 1e-3  # below this, adding up the steps' errors misses under 1% of the total
 _WIDE_COST = 4  # in steps with floats
 _BATCH_WORK = 30_000_000  # entries multiplied between two returns to Python
-_PARALLEL_ENTRIES = 200_000
 _HEADROOM = 3  # times 256 bits: the largest float is below 2**896, so no sum overflows
 
 
@@ -47,97 +47,76 @@ class StepMatrix:
     """P, or its transpose if `left`, ready for repeated products."""
 
     def __init__(self, weights: Weights, left: bool = False) -> None:
-        require_memory(
-            (72 if left else 36) * len(weights.indices) + 200 * weights.size,
-            f"Stepping a chain of {weights.size:,} states",
-            "Simulate it instead.",
-        )
-        self.size = weights.size
-        self.indptr, self.indices = weights.indptr.view(np.uint64), weights.indices.view(np.uint32)
-        self.entries = wide.from_exact(weights.values)
-        ones, totals = wide.from_exact(np.ones(self.size)), np.empty((self.size, 3))
-        wide.multiply(self.indptr, self.indices, self.entries, ones, totals, 0, self.size, 1)
-        wide.divide(self.entries, totals, weights.indptr)
-        terms = int(np.diff(weights.indptr).max())
-        if left:
-            self._transpose(weights)
-            terms = max(terms, int(np.diff(self.indptr).max()))
+        self._weights, self._left = weights.rounded, left
+        indptr, indices = self._weights.indptr, self._weights.indices
+        self._float_work = len(indices) + 2 * weights.size
+        row_terms = int(np.diff(indptr).max())
+        terms = int(np.bincount(indices).max()) if left else row_terms
         # Each has room for the errors of the entries, and for the terms of second order.
-        self.float_error = (terms + 4) * ROUNDOFF * 1.01
-        self.wide_error = (2 * terms + 4) * wide.ERROR * 1.01
-
-    def _transpose(self, weights: Weights) -> None:
-        from scipy.sparse import csr_array
-
-        places = np.arange(len(weights.indices))
-        flipped = csr_array((places, weights.indices, weights.indptr), (self.size,) * 2).tocsc()
-        self.indptr, self.indices = flipped.indptr.astype(np.uint64), flipped.indices.astype("u4")
-        self.entries = self.entries[flipped.data]
+        self.float_error = ((terms + 4) * ROUNDOFF + (2 * row_terms * ROUNDOFF) ** 2) * 1.01
+        self.wide_error = (terms + row_terms + 4) * wide.ERROR * 1.01
 
     def floats_suffice(self, steps: int, error: float) -> bool:
         return steps <= min(error, _LARGEST_ERROR) / self.float_error
 
     def work(self, steps: int, error: float) -> int:
         """The cost of so many steps, in products of two floats."""
-        factor = 1 if self.floats_suffice(steps, error) else _WIDE_COST
-        return steps * factor * (len(self.indices) + 2 * self.size)
+        return steps * self._float_work * (1 if self.floats_suffice(steps, error) else _WIDE_COST)
 
-    def advance(self, start: Snapshot, time: int, use_floats: bool) -> Snapshot:
-        batch = max(_BATCH_WORK // (len(self.indices) + self.size), 1)
-        with progress.task("Stepping the chain", time - start.time) as report:
-            now = start
+    def advance(self, now: Snapshot, time: int, use_floats: bool) -> Snapshot:
+        with progress.task("Stepping the chain", time - now.time) as report:
             while now.time < time:
-                later = self._with_floats(now, time, batch, report) if use_floats else now
-                if later.time == now.time:
-                    steps = min(time - now.time, batch // _WIDE_COST + 1)
-                    numbers, _ = self._run(wide.multiply, self.entries, now.numbers.copy(), steps)
-                    later = Snapshot(now.time + steps, numbers, now.error + steps * self.wide_error)
+                if use_floats:
+                    now = self._with_floats(now, time, report)
+                if steps := min(time - now.time, self._batch // _WIDE_COST + 1):
+                    numbers, _ = multiply(self._wide, now.numbers.copy(), steps)
+                    now = Snapshot(now.time + steps, numbers, now.error + steps * self.wide_error)
                     report(steps)
-                now = later
         return now
 
-    @cached_property
-    def _floats(self) -> tuple[np.ndarray, float]:
-        """The entries, and the least number whose product with each of them cannot underflow."""
-        entries = wide.to_floats(self.entries, 0)
-        least = float(entries.min())
-        return entries, 2.0**-1000 / least if least > 2.0**-1000 else math.inf
-
-    def _with_floats(
-        self, start: Snapshot, time: int, batch: int, report: Callable[[float], None]
-    ) -> Snapshot:
+    def _with_floats(self, start: Snapshot, time: int, report: Callable[[float], None]) -> Snapshot:
         """Step toward `time` until an entry of the vector comes close to underflow."""
-        entries, floor = self._floats
+        matrix, floor = self._floats
         level = start.numbers[:, 2].max() - _HEADROOM
         vector, now = wide.to_floats(start.numbers, level), start.time
         if vector.min(where=start.numbers[:, 0] > 0, initial=2.0**999) < floor * 2.0**200:
             return start
-        while now < time:
-            steps = min(time - now, batch)
-            vector, done = self._run(_multiply, entries, vector, steps, floor)
-            now += done
-            report(done)
-            if done < steps or vector.min(where=vector > 0, initial=math.inf) < floor:
-                break
+        while now < time and not ((vector > 0) & (vector < floor)).any():
+            vector, steps = multiply(matrix, vector, min(time - now, self._batch), floor)
+            now += steps
+            report(steps)
         error = start.error + (now - start.time) * self.float_error
         return Snapshot(now, wide.from_floats(vector, level), error)
 
-    def _run(
-        self, multiply: Callable[..., int], entries: Any, vector: Any, steps: int, *floor: float
-    ) -> tuple[np.ndarray, int]:
-        """Call a kernel, which may stop early; returns the last vector and the steps made."""
-        matrix, buffers = (self.indptr, self.indices, entries), (vector, np.empty_like(vector))
-        if len(self.indices) < _PARALLEL_ENTRIES or thread_count() == 1:
-            done = abs(multiply(*matrix, *buffers, 0, self.size, steps, *floor))
-            return buffers[done % 2], done
-        shares = np.linspace(0, len(self.indices), thread_count() + 1)[1:-1].astype(np.uint64)
-        cuts = [0, *np.searchsorted(self.indptr, shares).tolist(), self.size]
-        for done in range(1, steps + 1):
-            jobs = [(*matrix, *buffers, *rows, 1, *floor) for rows in zip(cuts, cuts[1:])]
-            buffers = buffers[::-1]
-            if min(in_parallel(lambda job: multiply(*job), jobs)) < 0:
-                return buffers[0], done
-        return buffers[0], steps
+    @property
+    def _batch(self) -> int:
+        return _BATCH_WORK // self._float_work + 1
+
+    @cached_property
+    def _floats(self) -> tuple[Grouped, float]:
+        """The matrix, and the least number whose product with each entry cannot underflow."""
+        weights = self._weights
+        self._require(40 if self._left else 24)
+        entries = _probabilities(weights.indptr, weights.floats)
+        least = float(entries.min()) if weights.fits_floats else 0
+        floor = 2.0**-1000 / least if least > 2.0**-1000 else math.inf
+        return grouped(weights.indptr, weights.indices, entries, self._left), floor
+
+    @cached_property
+    def _wide(self) -> Grouped:
+        weights = self._weights
+        self._require(80)
+        # Group the entries' places, counted from 1. The padding then picks the zero before them.
+        places = np.arange(1.0, len(weights.indices) + 1)
+        matrix = grouped(weights.indptr, weights.indices, places, self._left)
+        entries = np.zeros((len(places) + 1, 3))
+        wide.probabilities(weights.indptr, weights.mantissas, weights.exponents, entries[1:])
+        return matrix._replace(entries=entries[matrix.entries.astype(np.int64)])
+
+    def _require(self, bytes_per_entry: int) -> None:
+        size = len(self._weights.indptr) - 1
+        needed = bytes_per_entry * len(self._weights.indices) + 200 * size
+        require_memory(needed, f"Stepping a chain of {size:,} states", "Simulate it instead.")
 
 
 class Stepper:
@@ -166,27 +145,14 @@ class Stepper:
 
 
 @kernel
-def _multiply(
-    indptr: Any,
-    indices: Any,
-    entries: Any,
-    old: Any,
-    new: Any,
-    first: int,
-    last: int,
-    times: int,
-    floor: float,
-) -> int:
-    """As `wide.multiply`. If an entry falls below `floor`, stop and return minus the steps made."""
-    for done in range(1, times + 1):
-        too_small = False
-        for i in range(np.uint64(first), np.uint64(last)):
-            total = 0.0
-            for k in range(indptr[i], indptr[i + np.uint64(1)]):
-                total += entries[k] * old[indices[k]]
-            new[i] = total
-            too_small |= (total > 0) & (total < floor)
-        if too_small:
-            return -done
-        old, new = new, old
-    return times
+def _probabilities(indptr: Any, weights: Any) -> Any:
+    """Each weight over the compensated sum of its row."""
+    shares = np.empty(len(weights))
+    for row in range(len(indptr) - 1):
+        total = errors = 0.0
+        for k in range(indptr[row], indptr[row + 1]):
+            total, error = two_sum(total, np.float64(weights[k]))
+            errors += error
+        for k in range(indptr[row], indptr[row + 1]):
+            shares[k] = weights[k] / (total + errors)
+    return shares

@@ -42,8 +42,10 @@ def to_floats(numbers: np.ndarray, step: float) -> np.ndarray:
     return np.ldexp(numbers[:, 0], np.maximum(numbers[:, 2] - step, -8).astype(np.int32) * STEP)
 
 
-def extremes(numbers: np.ndarray) -> tuple[Fraction, Fraction]:
-    """The smallest and the largest of the numbers, exactly."""
+def ratio_range(tops: np.ndarray, bottoms: np.ndarray) -> tuple[Fraction, Fraction]:
+    """The smallest and the largest ratio, each within a share ERROR. No bottom may be zero."""
+    numbers = tops.copy()
+    _divide(numbers, bottoms)
     candidates = []
     # Neighbouring steps share an end point, so look at two of them from each end.
     steps = np.unique(numbers[:, 2]).tolist()
@@ -64,23 +66,21 @@ def _widen(values: Any) -> Any:
 
 
 @kernel
-def divide(tops: Any, bottoms: Any, starts: Any) -> None:
-    """Divide tops[starts[i]:starts[i + 1]] in place by bottoms[i] > 0, for each i."""
-    for i in range(len(bottoms)):
-        for k in range(starts[i], starts[i + 1]):
-            store(tops, k, wide.divide(load(tops, k), load(bottoms, i)))
+def probabilities(indptr: Any, mantissas: Any, exponents: Any, out: Any) -> None:
+    """Each weight of a `Rounded` matrix over the sum of its row."""
+    for row in range(len(indptr) - 1):
+        total = ZERO
+        for k in range(indptr[row], indptr[row + 1]):
+            weight = wide.from_float(
+                np.float64(mantissas[k]), exponents[k] if len(exponents) else 0
+            )
+            store(out, k, weight)
+            total = wide.add(total, weight)
+        for k in range(indptr[row], indptr[row + 1]):
+            store(out, k, wide.divide(load(out, k), total))
 
 
 @kernel
-def multiply(
-    indptr: Any, indices: Any, entries: Any, old: Any, new: Any, first: int, last: int, times: int
-) -> int:
-    """Set rows first to last of new = matrix × old, and swap the two, so many times."""
-    for _ in range(times):
-        for i in range(np.uint64(first), np.uint64(last)):
-            total = ZERO
-            for k in range(indptr[i], indptr[i + np.uint64(1)]):
-                total = wide.add(total, wide.multiply(load(entries, k), load(old, indices[k])))
-            store(new, i, total)
-        old, new = new, old
-    return times
+def _divide(tops: Any, bottoms: Any) -> None:
+    for i in range(len(tops)):
+        store(tops, i, wide.divide(load(tops, i), load(bottoms, i)))

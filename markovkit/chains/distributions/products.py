@@ -1,0 +1,140 @@
+"""Sparse products with a vector, in floats and in wide numbers, on rows taken four at a time.
+
+A loop over rows of uneven length spends most of its time on mispredicted branches. So rows of
+like length are grouped, and padded with zeros to the longest of the group, which changes no sum.
+"""
+
+from collections.abc import Callable
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy import uint64
+
+from markovkit.kernels import kernel
+from markovkit.machine import in_parallel, thread_count
+from markovkit.solve import wide
+from markovkit.solve.sparse import _transpose as transpose
+
+_WINDOW = 2**13  # rows are sorted within runs this long, so that neighbours stay near each other
+_PARALLEL_ENTRIES = 200_000
+
+
+class Grouped(NamedTuple):
+    """Row rows[g, lane] has the terms entries[k, lane] at columns[k, lane], for k from starts[g]
+    up to starts[g + 1].
+    """
+
+    starts: np.ndarray
+    rows: np.ndarray
+    columns: np.ndarray
+    entries: np.ndarray
+
+
+def grouped(indptr: np.ndarray, indices: np.ndarray, entries: np.ndarray, left: bool) -> Grouped:
+    """A square matrix in compressed rows, or its transpose if `left`."""
+    if left:
+        indptr, indices, entries = transpose(indptr.view(uint64), indices.view(np.uint32), entries)
+    lengths = np.diff(indptr)
+    rough = np.minimum(lengths, 2**16 - 1).astype(np.uint16)  # short keys sort in linear time
+    order = np.lexsort((rough, np.arange(len(lengths)) // _WINDOW)).astype(np.uint32)
+    rows = np.pad(order, (0, -len(order) % 4), "edge").reshape(-1, 4)
+    starts = np.append(0, lengths[rows].max(axis=1).cumsum()).view(uint64)
+    matrix = Grouped(starts, rows, np.zeros((starts[-1], 4), np.uint32), np.zeros((starts[-1], 4)))
+    _fill(*matrix, indptr, indices, entries)
+    return matrix
+
+
+def multiply(
+    matrix: Grouped, vector: np.ndarray, steps: int, floor: float = 0.0
+) -> tuple[np.ndarray, int]:
+    """The vector after so many steps, and the steps made. The given vector is overwritten.
+
+    Floats stop after any step that leaves an entry above zero and below `floor`.
+    """
+    product: Callable[..., int] = _floats if vector.ndim == 1 else _wide
+    old, new, groups = vector, np.empty_like(vector), len(matrix.rows)
+    if matrix.columns.size < _PARALLEL_ENTRIES or thread_count() == 1:
+        done = min(product(*matrix, old, new, floor, 0, groups, steps) + 1, steps)
+        return (old, new)[done % 2], done
+    shares = np.linspace(0, len(matrix.columns), thread_count() + 1)[1:-1].astype(uint64)
+    cuts = [0, *np.searchsorted(matrix.starts, shares).tolist(), groups]
+    for done in range(1, steps + 1):
+        jobs = [(*matrix, old, new, floor, *span, 1) for span in pairwise(cuts)]
+        old, new = new, old
+        if not all(in_parallel(lambda job: product(*job), jobs)):
+            return old, done
+    return old, steps
+
+
+@kernel
+def _fill(
+    starts: Any, rows: Any, columns: Any, entries: Any, indptr: Any, indices: Any, values: Any
+) -> None:
+    for group in range(len(rows)):
+        for lane in range(4):
+            k, row = starts[group], rows[group, lane]
+            for entry in range(indptr[row], indptr[row + 1]):
+                columns[k, lane], entries[k, lane] = indices[entry], values[entry]
+                k += uint64(1)
+
+
+@kernel
+def _floats(
+    starts: Any,
+    rows: Any,
+    columns: Any,
+    entries: Any,
+    old: Any,
+    new: Any,
+    floor: float,
+    first: int,
+    last: int,
+    steps: int,
+) -> int:
+    """Set groups first to last of new = matrix × old, and swap the two, so many times.
+
+    Returns the number of steps that stayed clear of `floor`.
+    """
+    for step in range(steps):
+        too_small = False
+        for group in range(uint64(first), uint64(last)):
+            a = b = c = d = 0.0
+            for k in range(starts[group], starts[group + uint64(1)]):
+                a += entries[k, 0] * old[columns[k, 0]]
+                b += entries[k, 1] * old[columns[k, 1]]
+                c += entries[k, 2] * old[columns[k, 2]]
+                d += entries[k, 3] * old[columns[k, 3]]
+            for lane, total in ((0, a), (1, b), (2, c), (3, d)):
+                new[rows[group, lane]] = total
+                too_small |= (total > 0) & (total < floor)
+        if too_small:
+            return step
+        old, new = new, old
+    return steps
+
+
+@kernel
+def _wide(
+    starts: Any,
+    rows: Any,
+    columns: Any,
+    entries: Any,
+    old: Any,
+    new: Any,
+    floor: float,
+    first: int,
+    last: int,
+    steps: int,
+) -> int:
+    """As `_floats`, but nothing underflows, so there is no floor."""
+    for _ in range(steps):
+        for group in range(uint64(first), uint64(last)):
+            for lane in range(4):
+                total = wide.ZERO
+                for k in range(starts[group], starts[group + uint64(1)]):
+                    entry = entries[k, lane, 0], entries[k, lane, 1], entries[k, lane, 2]
+                    total = wide.add(total, wide.multiply(entry, wide.load(old, columns[k, lane])))
+                wide.store(new, rows[group, lane], total)
+        old, new = new, old
+    return steps
