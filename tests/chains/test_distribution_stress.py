@@ -1,72 +1,86 @@
-"""A hunt for a false bound: each route against dense powers with 3,000 bits, or exact ones."""
+"""A hunt for a false bound: each route against plain dense powers, exact or in long balls.
+
+Each seed is a chain, a start and a route. The oracle shares no code with the product.
+"""
 
 import os
 import random
 from contextlib import contextmanager, suppress
 from fractions import Fraction as F
-from functools import cache
+from functools import cache, reduce
 
 import numpy as np
 import pytest
 from flint import arb, arb_mat, ctx, fmpq, fmpq_mat
 
 import markovkit as mk
-from markovkit.chains.distributions import evolution, hitting_law, powers, stepping
+from markovkit.chains.distributions import evolution, hazards, powers, settling, stepping
 
 # A quick slice by default; MARKOVKIT_STRESS=10000 runs the whole hunt.
-# Seed 51 has a search that can crawl, and seed 230 a leap that is too wide.
-CHAINS = int(os.environ.get("MARKOVKIT_STRESS", 2))
-pytestmark = pytest.mark.parametrize("seed", sorted({*range(CHAINS), 51, 230}))
-
-ROUTES = ("floats", "pairs", "squares", "leaps")
+SEEDS = range(int(os.environ.get("MARKOVKIT_STRESS", 40)))
+ROUTES = ("floats", "pairs", "squares", "leaps", "leaps")
+LEAP_WORK = 3 * 10**4
 
 
-@pytest.fixture(autouse=True)
-def precision():
-    with ctx.workprec(3000):
-        yield
+class Case:
+    """A stiff, periodic, nearly reducible or plain matrix, and a start."""
+
+    def __init__(self, seed):
+        self.rng = rng = random.Random(seed)
+        self.route = ROUTES[seed % len(ROUTES)]
+        size, span = rng.randint(2, 7), rng.choice([0, 0, 3, 18, 80, 300])
+        period = rng.choice([1, 1, 1, 2, 3]) if size > 3 else 1
+        has_blocks, is_ring, self.rows = rng.random() < 1 / 3, rng.random() < 0.6, []
+        for i in range(size):
+            allowed = [j for j in range(size) if (j - i - 1) % period == 0]
+            columns = {*rng.choices(allowed, k=rng.randint(1, 4))}
+            row = [F(0)] * size
+            for j in columns | {(i + 1) % size * is_ring} & {*allowed}:
+                is_weak = (i - j) % 2 if has_blocks else rng.random() < 0.3
+                digits = rng.choice([span, rng.randint(0, span)]) * is_weak
+                row[j] = F(rng.randint(1, 9), 10**digits)
+            self.rows.append(normalized(row))
+        for i in rng.sample(range(size), rng.choice([0, 0, 0, 1, 2])):  # absorbing states
+            self.rows[i] = [F(i == j) for j in range(size)]
+        spread = [F(rng.randint(1, 9), 10 ** rng.randint(0, span)) for _ in range(size)]
+        self.shares = normalized(spread) if rng.random() < 0.4 else [F(i == 1) for i in range(size)]
+        self.size, self.start = size, dict(enumerate(self.shares))
+        self.chain = mk.Chain(self.rows)
+
+    def averaged(self, values):
+        return sum(rational(share) * value for share, value in zip(self.shares, values))
+
+    def questions(self):
+        """Times with an rtol each, in no order, so that snapshots are resumed and rewound."""
+        rng = self.rng
+        times = [rng.randint(0, 12), rng.randint(13, 3000)]
+        if self.route in ("squares", "leaps"):
+            digits = rng.choice([5, 5, 5, 9, 9, 9, 20, 20, 20, 20, 90, 90, 400])
+            times[0] = rng.randint(1, 10**digits)
+        tightest = 1e-30 if self.route == "squares" else 1e-12
+        return [(t, rng.choice([0.5, 1e-9, 2e-14, tightest])) for t in rng.sample(times, 2)]
 
 
 def force(route, patch):
     """A leap that does not settle soon falls back on squaring."""
-    if route in ("floats", "pairs"):
-        patch.setattr(powers, "_CHEAP", 10**7)
     if route == "pairs":
         patch.setattr(stepping.StepMatrix, "floats_suffice", lambda *_: False)
     if route == "squares":
         patch.setattr(powers, "FINEST_STEPPED", 1)
     if route == "leaps":
-        patch.setattr(powers.Powers, "sparse_bounds", lambda *given: given[4](10**5))
-        patch.setattr(evolution, "_WORTH_A_SOLVE", 0)
-        patch.setattr(hitting_law, "_WORTH_A_SOLVE", 0)
+        patch.setattr(powers.Powers, "sparse_bounds", lambda *given: given[4](LEAP_WORK))
+        patch.setattr(evolution, "_WORTH_A_TRIAL", 0)
+        patch.setattr(settling, "_WORTH_A_SOLVE", 0)
+        patch.setattr(hazards, "_WORTH_A_SOLVE", 0)
+
+
+def normalized(weights):
+    total = sum(weights)
+    return [weight / total for weight in weights]
 
 
 def rational(value):
     return fmpq(value.numerator, value.denominator)
-
-
-def random_case(seed):
-    """A stiff, periodic, nearly reducible or plain matrix, and a start."""
-    rng = random.Random(seed)
-    size, span = rng.randint(2, 7), rng.choice([0, 0, 3, 18, 80, 300])
-    period = rng.choice([1, 1, 1, 2, 3]) if size > 3 else 1
-    blocks, is_ring, rows = rng.choice([1, 1, 2]), rng.random() < 0.6, []
-    for i in range(size):
-        allowed = [j for j in range(size) if (j - i - 1) % period == 0]
-        columns = {
-            *rng.choices(allowed, k=rng.randint(1, 4)),
-            *{(i + 1) % size * is_ring} & {*allowed},
-        }
-        row = [F(0)] * size
-        for j in columns:
-            is_weak = (i - j) % 2 if blocks == 2 else rng.random() < 0.3
-            row[j] = F(
-                rng.randint(1, 9), 10 ** (rng.choice([span, rng.randint(0, span)]) * is_weak)
-            )
-        rows.append([entry / sum(row) for entry in row])
-    start = [F(rng.randint(1, 9), 10 ** rng.randint(0, span)) for _ in rows]
-    start = start if rng.random() < 0.4 else [F(i == 1) for i in range(size)]
-    return rng, rows, [share / sum(start) for share in start]
 
 
 def exact_matrix(rows):
@@ -74,35 +88,47 @@ def exact_matrix(rows):
 
 
 def power_table(rows):
-    """t -> the rows of Pᵗ, exact for small t."""
-    matrix = exact_matrix(rows)
-    squares = [arb_mat(matrix)]
+    """t -> the rows of Pᵗ, exact for the smallest t. Each squaring loses about a bit."""
+    matrix, squares = exact_matrix(rows), {}
 
     @cache
     def power(time):
-        result = matrix ** (time if time <= 12 else 0)
-        for place in range(time.bit_length() * (time > 12)):
-            if place == len(squares):
-                squares.append(squares[-1] * squares[-1])
-            if time >> place & 1:
-                result = squares[place] * result
-        return result.tolist()
+        if time <= 4:
+            return (matrix**time).tolist()
+        bits = (time.bit_length() // 128 + 1) * 128
+        with ctx.workprec(bits * 9 // 8 + 224):
+            table = squares.setdefault(bits, [arb_mat(matrix)])
+            while len(table) < time.bit_length():
+                table.append(table[-1] * table[-1])
+            factors = (square for place, square in enumerate(table) if time >> place & 1)
+            return reduce(arb_mat.__mul__, factors).tolist()
 
     return power
 
 
-def mixed(start, values):
-    return sum(rational(share) * value for share, value in zip(start, values))
+def encloses(found, truth):
+    assert isinstance(truth, fmpq | int) or truth.rel_accuracy_bits() > 200 or truth == 0
+    ends = (fmpq(end.numerator) / end.denominator for end in (found.lower, found.upper))
+    assert not truth < next(ends) and not truth > next(ends)
 
 
 def check(found, truth, rtol):
-    assert not truth < rational(found.lower) and not truth > rational(found.upper)
-    assert found.within(rtol) or (found.lower == 0 and truth < arb(10) ** -1_000_000)
-    assert found.upper > 0 or truth == 0
+    if found.lower == 0 < found.upper:
+        assert found.upper.denominator.bit_length() > 3_321_928 and truth < arb(10) ** -1_000_000
+    else:
+        encloses(found, truth)
+        assert found.within(rtol)
+
+
+def check_leap(leap, truths):
+    """Even a leap that is too wide to be used must be true."""
+    for i, truth in enumerate(truths):
+        scale = arb(2) ** int(leap.exponent[i])
+        assert not truth < leap.lower[i].item() * scale and not truth > leap.upper[i].item() * scale
 
 
 def check_first_time(found, excess):
-    """A ball that cannot tell, which takes a tie to 3,000 bits, counts as agreement."""
+    """A ball that cannot tell, which takes a tie to 200 bits, counts as agreement."""
     assert found.within(1e-9) and not excess(int(found.upper)) > 0
     assert found.lower == 0 or not excess(int(found.lower) - 1) <= 0
 
@@ -115,108 +141,119 @@ def unless_too_close():
         assert "too close to decide" in str(error)
 
 
-def some_times(rng, route):
-    """In no order, so that snapshots are both resumed and rewound."""
-    times = [rng.randint(0, 12), rng.randint(13, 300), rng.randint(300, 3000)]
-    if route in ("squares", "leaps"):
-        times += [rng.randint(1, 10**power) for power in (5, rng.choice([9, 20, 90, 310]))]
-    return rng.sample(times, len(times))
+def check_laws(case):
+    power = power_table(case.rows)
+    for time, rtol in case.questions():
+        truths = [case.averaged(column) for column in zip(*power(time))]
+        law = case.chain.distribution(time, case.start, rtol=rtol)
+        for found, truth in zip(law.values(), truths, strict=True):
+            check(found, truth, rtol)
+        if case.route == "leaps":
+            whole = evolution.Evolution(case.chain.weights, case.chain.start_law(case.start).row(0))
+            for leap in settling.Settling(whole.powers, whole.start, rtol).leaps(time, 10**4):
+                check_leap(leap, [truths[row] for row in whole.rows])
 
 
-def test_laws(seed):
-    rng, rows, start = random_case(seed)
-    chain, power = mk.Chain(rows), power_table(rows)
-    for route in ROUTES:
-        with pytest.MonkeyPatch.context() as patch:
-            force(route, patch)
-            for time in some_times(rng, route):
-                rtol = rng.choice([0.5, 1e-9, 1e-9, 2e-14, 1e-30 if route == "squares" else 1e-12])
-                law = chain.distribution(time, dict(enumerate(start)), rtol=rtol)
-                for j, column in enumerate(zip(*power(time))):
-                    check(law[j], mixed(start, column), rtol)
-
-
-def test_hitting_times(seed):
-    rng, rows, start = random_case(seed)
-    size, is_worst = len(rows), rng.random() < 0.3
+def check_hitting_times(case):
+    rng, size, is_worst = case.rng, case.size, case.rng.random() < 0.3
     # State 0 is the target, and a run moves on from it to an extra state, where it stays.
     stay = [F(0)] * size + [F(1)]
-    power = power_table([stay, *([*row, F(0)] for row in rows[1:]), stay])
+    power = power_table([stay, *([*row, F(0)] for row in case.rows[1:]), stay])
+
+    def chances(states, time):
+        return [sum(row[j] for j in states) for row in power(time)[:size]]
 
     def chance(states, time, worst):
-        values = [sum(row[j] for j in states) for row in power(time)[:size]]
-        return (
-            worst(values, key=lambda value: arb(value).mid()) if is_worst else mixed(start, values)
-        )
+        values = chances(states, time)
+        return worst(values, key=midpoint) if is_worst else case.averaged(values)
 
-    for route in ROUTES:
-        law = mk.Chain(rows).hitting_distribution(0, None if is_worst else dict(enumerate(start)))
-        with pytest.MonkeyPatch.context() as patch:
-            force(route, patch)
-            for time in some_times(rng, route):
-                rtol = rng.choice([0.5, 1e-9, 1e-9, 2e-14])
-                check(law.tail(time, rtol=rtol), chance(range(1, size), time, max), rtol)
-                check(law.cdf(time, rtol=rtol), chance([0, size], time, min), rtol)
-                if not is_worst:
-                    check(law.mass(time, rtol=rtol), chance([0], time, max), rtol)
-    tie = chance([0, size], rng.randint(0, 6), min)
-    for level in (F(int(tie.p), int(tie.q)), F(rng.randint(1, 99), 100), 1 - F(1, 10**30)):
-        with pytest.MonkeyPatch.context() as patch, unless_too_close():
-            force(rng.choice(ROUTES), patch)
-            found = law.quantile(level)
-            if found.is_infinite:
-                assert not chance([0, size], 2**300, min) > rational(level)
-            else:
-                check_first_time(found, lambda t, q=level: rational(q) - chance([0, size], t, min))
+    law = case.chain.hitting_distribution(0, None if is_worst else case.start)
+    alive, done = range(1, size), [0, size]
+    for time, rtol in case.questions():
+        check(law.tail(time, rtol=rtol), chance(alive, time, max), rtol)
+        check(law.cdf(time, rtol=rtol), chance(done, time, min), rtol)
+        if not is_worst:
+            check(law.mass(time, rtol=rtol), chance([0], time, max), rtol)
+        if case.route == "leaps":
+            starts = [i for i in range(size) if is_worst or case.shares[i]]
+            for parts, states in ((law._tail, alive), (hazards.CDF, done), (hazards.MASS, [0])):
+                for leap in law._hazards.leaps(parts, time, rtol, 10**3):
+                    check_leap(leap, [chances(states, time)[i] for i in starts])
+    tie = chance(done, rng.randint(0, 4), min)
+    level = rng.choice([F(int(tie.p), int(tie.q)), F(rng.randint(1, 99), 100), 1 - F(1, 10**30)])
+    with unless_too_close():
+        found = law.quantile(level)
+        if found.is_infinite:
+            assert not chance(done, 2**100, min) > rational(level)
+        else:
+            check_first_time(found, lambda time: rational(level) - chance(done, time, min))
 
 
-def test_mixing_times(seed):
-    rng, rows, start = random_case(seed)
-    chain, power, size = mk.Chain(rows), power_table(rows), len(rows)
+def midpoint(value):
+    return value if isinstance(value, fmpq) else value.mid()
+
+
+def check_mixing_time(case):
+    rng, rows, size = case.rng, case.rows, case.size
     if not np.linalg.matrix_power(np.array(rows) > 0, size**2).all(axis=0).any():  # never mixes
         with suppress(mk.InputError):
-            assert chain.mixing_time("1/10").is_infinite
+            assert case.chain.mixing_time("1/10").is_infinite
         return
     balance = [[rows[i][j] - (i == j) for i in range(size)] for j in range(1, size)]
     limit = exact_matrix([[F(1)] * size, *balance]).inv().transpose().tolist()[0]
-    for law in (None, dict(enumerate(start))):
+    power, start = power_table(rows), rng.choice([None, case.start])
 
-        def distance(time, law=law):
-            laws = power(time) if law is None else [[mixed(start, c) for c in zip(*power(time))]]
-            sums = [sum(abs(a - b) for a, b in zip(each, limit)) / 2 for each in laws]
-            return max(sums, key=lambda value: arb(value).mid())
+    def distance(time):
+        laws = power(time) if start is None else [map(case.averaged, zip(*power(time)))]
+        return max((sum(abs(a - b) for a, b in zip(law, limit)) / 2 for law in laws), key=midpoint)
 
-        tie = distance(rng.randint(0, 5))
-        for level in (F(1, 4), F(1, 10**20), F(int(tie.p), int(tie.q)) % 1 or F(1, 2)):
-            with unless_too_close():
-                found = chain.mixing_time(level, law)
-                check_first_time(found, lambda t, e=level: distance(t) - rational(e))
+    tie = distance(rng.randint(0, 4))
+    level = rng.choice([F(1, 4), F(1, 10**20), F(int(tie.p), int(tie.q)) % 1 or F(1, 2)])
+    with unless_too_close():
+        found = case.chain.mixing_time(level, start)
+        check_first_time(found, lambda time: distance(time) - rational(level))
 
 
-def test_decay(seed):
-    _, rows, _ = random_case(seed)
-    chain, size = mk.Chain(rows), len(rows) - 1
+def check_decay(case):
+    size = case.size - 1
+    moves = exact_matrix([row[1:] for row in case.rows[1:]]).tolist()
 
     def shifted(rate, count=size):
-        span = range(1, count + 1)
-        return exact_matrix([[(i == j) * (1 - rate) - rows[i][j] for j in span] for i in span])
+        span = range(count)
+        return fmpq_mat([[(i == j) * (1 - rate) - moves[i][j] for j in span] for i in span])
 
     def is_below(rate):
         """s is above the spectral radius of Q just when sI − Q has positive leading minors."""
         return all(shifted(rate, count).det() > 0 for count in range(1, size + 1))
 
-    found = chain.decay_rate(0)
-    low, high = found.lower * (1 - F(1, 2**100)), found.upper
-    assert found.within(1e-9) and not is_below(high) and (low == 0 or is_below(low))
+    found = case.chain.decay_rate(0, rtol=1e-12)
+    low, high = rational(found.lower * (1 - F(1, 2**100))), rational(found.upper)
+    assert found.within(1e-12) and not is_below(high) and (low == 0 or is_below(low))
     try:
-        law = chain.quasi_stationary_distribution(0)
+        law = case.chain.quasi_stationary_distribution(0)
     except (mk.InputError, mk.PrecisionError) as error:
         assert any(cause in str(error) for cause in ("never", "return", "unique", "slowly"))
         return
-    for _ in range(60):
-        middle = (low + high) / 2
-        low, high = (middle, high) if is_below(middle) else (low, middle)
-    vector = (arb_mat([[1] * size]) * arb_mat(shifted(low).inv()) ** 4096).entries()
+    # Inverse iteration, from a shift that is proved to be just below the rate.
+    vector = (arb_mat([[1] * size]) * arb_mat(shifted(low).inv()) ** 2**30).entries()
     for state, value in enumerate(vector, 1):
         truth = value / sum(vector)
         check(law[state], 0 if truth < arb(10) ** -10_000 else truth, 1e-9)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_no_bound_is_false(seed, monkeypatch):
+    case = Case(seed)
+    force(case.route, monkeypatch)
+    with ctx.workprec(320):
+        check_laws(case)
+        check_hitting_times(case)
+        check_mixing_time(case)
+        check_decay(case)
+
+
+def test_the_hunt_catches_a_missing_allowance(monkeypatch):
+    monkeypatch.setattr(stepping, "ROUNDOFF", 2.0**-70)
+    with ctx.workprec(320), pytest.raises(AssertionError):
+        for seed in range(0, 100, len(ROUTES)):
+            check_laws(Case(seed))

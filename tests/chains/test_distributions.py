@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import markovkit as mk
-from markovkit.chains.distributions import powers, products, stepping
+from markovkit.chains.distributions import geometric, powers, products, settling, stepping
 from markovkit.chains.distributions.balls import enclosure
 
 WEIGHTS = st.sampled_from([0, 0, 0, 1, 1, 2, 7, F(1, 10**40), F(1, 10**400)])
@@ -103,16 +103,6 @@ def test_quantiles_decide_ties_exactly(matrix, time):
         assert law.quantile(level) == mk.Bounds.of(expected)
 
 
-@given(matrices(st.sampled_from([0, 1, 2, 5, SLOW])), st.sampled_from([300, 10**4, 10**31]))
-def test_every_leap_encloses_the_squared_answer(matrix, time):
-    """Even a leap that is too wide to be used must be true."""
-    law = mk.Chain(matrix).hitting_distribution(0, 1)
-    for parts in ((1,), (1, 2), law._tail):
-        law._leap(parts, time, 1e-9, 10**4)
-        true, leap = law._bounds(parts, time, 1e-40), law._extrapolate(parts, time)[0]
-        assert leap.lower <= true.upper and true.lower <= leap.upper
-
-
 @pytest.mark.parametrize(
     ("chance", "time"),
     [(F(1, 2), 17_000), (F(1, 1000), 10**7), (SLOW, 10**33), (SLOW**20, 10**600)],
@@ -180,6 +170,40 @@ def test_laws_in_the_far_future():
     split = mk.Chain([[0, "1/5", "4/5", 0], [0, 1, 0, 0], [0, 0, "1/2", "1/2"], [0, 0, 1, 0]])
     law = split.distribution(10**20, 0)
     assert all(map(tight, law.values(), [0, F(1, 5), F(8, 15), F(4, 15)]))
+
+
+@pytest.mark.usefixtures("no_squaring")
+@pytest.mark.parametrize("leak", [F(1, 10), F(1, 10**12)])
+def test_an_absorbing_chain_at_any_time(leak):
+    """Two states take turns, and each leaks to an absorbing state of its own."""
+    chain = mk.Chain([[0, 1 - leak, leak, 0], [1 - leak, 0, 0, leak], [0, 0, 1, 0], [0, 0, 0, 1]])
+    time = max(10**6, leak.denominator)
+    alive, law = power(1 - leak, time), chain.distribution(time, 0)
+    assert tight(law[0], alive) and law[1] == mk.Bounds.of(0)
+    assert tight(law[2], (1 - alive) / (2 - leak))
+    law = chain.distribution(10**30, 0)
+    assert str(law[0]) == "[0, 1.00e-1000000]" and tight(law[3], (1 - leak) / (2 - leak))
+
+
+@pytest.mark.usefixtures("no_squaring")
+def test_a_fading_start_before_a_closed_class():
+    chain = mk.Chain([["1/2", "1/2", 0], [0, "1/2", "1/2"], [0, 1, 0]])
+    law = chain.distribution(10**6, 0)
+    assert all(map(tight, law.values(), [F(1, 2**10**6), F(2, 3), F(1, 3)]))
+
+
+@pytest.mark.usefixtures("no_squaring")
+def test_a_failed_solve_costs_only_the_leap(monkeypatch):
+    def refuse(*_):
+        raise mk.PrecisionError("too stiff")
+
+    monkeypatch.setattr(settling, "stationary", refuse)
+    assert tight(walk(20).distribution(50_000, 0)[3], F(1, 20))
+
+
+def test_a_hazard_within_a_hair_of_one():
+    hair = F(1, 2**300)
+    assert tight(geometric.survival_factor(mk.Bounds.of(1 - hair), 3)[0], hair**3)
 
 
 def test_a_chain_that_has_not_mixed_is_not_taken_for_mixed():

@@ -10,10 +10,10 @@ from markovkit.errors import PrecisionError, TooLargeError
 Excess = Callable[[int, Fraction | None], Bounds]
 """excess(t, tolerance) bounds the quantity minus the level, exactly if the tolerance is None."""
 
-_SHORT = 1000  # up to this time, exact arithmetic is cheaper than long balls
+_BEYOND_STEPPING = 64  # bits of a time at which a far probe costs little more than a near one
 
 
-def first_time(excess: Excess, exact: bool, rtol: float) -> Bounds | int:
+def first_time(excess: Excess, states: int, exact: bool, rtol: float) -> Bounds | int:
     """The least t ≥ 0 with excess ≤ 0, which must exist. Bounds are one integer if t < 1/rtol."""
     slack = Fraction(0 if exact else rtol)
     earliest, latest = 0, None
@@ -22,7 +22,8 @@ def first_time(excess: Excess, exact: bool, rtol: float) -> Bounds | int:
         leeway = int(slack * earliest / 4)
         # If the guess is too close to call, a time to either side of it serves as well.
         probes = dict.fromkeys((guess, guess - leeway, guess + leeway))
-        time, reached = _decide(excess, [t for t in probes if earliest <= t < (latest or t + 1)])
+        times = [t for t in probes if earliest <= t < (latest or t + 1)]
+        time, reached = _decide(excess, times, states)
         if reached:
             latest = time
         else:
@@ -31,24 +32,28 @@ def first_time(excess: Excess, exact: bool, rtol: float) -> Bounds | int:
 
 
 def _roundest(earliest: int, latest: int | None) -> int:
-    """The time in [earliest, latest) with the most trailing zero bits: the cheapest power."""
+    """A time in [earliest, latest) with many trailing zero bits: a cheap power."""
     if earliest == 0:
         return 0
+    bits = (earliest - 1).bit_length()
     if latest is None:
-        return 1 << (earliest - 1).bit_length()
+        return 1 << (bits if bits <= _BEYOND_STEPPING else bits * 5 // 4)
+    if latest > 1 << bits:
+        return 1 << (bits + (latest - 1).bit_length() - 1) // 2
     free_bits = ((earliest - 1) ^ (latest - 1)).bit_length() - 1
     return (latest - 1) >> free_bits << free_bits
 
 
-def _decide(excess: Excess, times: list[int]) -> tuple[int, bool]:
+def _decide(excess: Excess, times: list[int], states: int) -> tuple[int, bool]:
     """One of the times, and whether the level is reached by then.
 
     Bounds are tightened until they leave out the level. A true tie is decided exactly.
     """
     time = times[0]
-    tolerances: list[Fraction | None] = [Fraction(1, 2**24), Fraction(1, 2**40), None]
-    if time > _SHORT:
-        tolerances.insert(-1, Fraction(1, 2 ** (-(-time.bit_length() // 64) * 64 + 64)))
+    fine = Fraction(1, 2 ** (-(-time.bit_length() // 64) * 64 + 64))
+    # Exact steps cost about time², and dense products of balls about states³.
+    last_resorts = [None, fine] if time**2 < states**3 else [fine, None]
+    tolerances = [Fraction(1, 2**24), Fraction(1, 2**40), *last_resorts]
     for tolerance in tolerances:
         try:
             for probe in times:

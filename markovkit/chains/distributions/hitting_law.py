@@ -7,15 +7,18 @@ chance to be in some set at time t, so none is found by subtracting another from
 """
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from fractions import Fraction
-from functools import cache, cached_property, reduce
+from functools import cache, cached_property, partial, reduce
 from typing import Any
 
 import numpy as np
 from flint import arb, ctx
 
 from markovkit.bounds import RTOL, Bounds, check_rtol
+from markovkit.chains import hitting
+from markovkit.chains.answers import Starts, evaluate
 from markovkit.chains.distributions.balls import (
     SPARE_BITS,
     enclosure,
@@ -23,24 +26,28 @@ from markovkit.chains.distributions.balls import (
     floored_array,
     is_tight,
 )
+from markovkit.chains.distributions.exact_powers import ExactPowers
 from markovkit.chains.distributions.first_time import first_time
-from markovkit.chains.distributions.hazards import hazard, survival_factor, survival_sum
+from markovkit.chains.distributions.hazards import (
+    ALIVE,
+    ARRIVED,
+    ARRIVING,
+    CDF,
+    LIVE,
+    LOST,
+    MASS,
+    STRAYED,
+    STRAYING,
+    Hazards,
+    Parts,
+)
 from markovkit.chains.distributions.merging import merged
 from markovkit.chains.distributions.powers import Powers, whole_steps
-from markovkit.chains.distributions.stepping import Stepper
 from markovkit.chains.structure import Structure
 from markovkit.errors import InputError, PrecisionError
 from markovkit.machine import require_memory
 from markovkit.rationals import from_flint, to_flint, to_fraction
-from markovkit.solve import BoundsArray, System, Weights
-
-Parts = tuple[int, ...]
-
-LIVE, ARRIVING, ARRIVED, STRAYING, STRAYED = range(5)
-_MASS, _CDF, _LOST = (ARRIVING,), (ARRIVING, ARRIVED), (STRAYING, STRAYED)
-
-_FIRST_HORIZON = 32
-_WORTH_A_SOLVE = 10**8
+from markovkit.solve import BoundsArray, Weights
 
 
 def require_room(states: int, transitions: float) -> None:
@@ -73,11 +80,11 @@ class HittingDistribution:
         self._shares = None if law is None else list(law.values())
         self._can_stray = bool((structure.reached & ~hopeful).any())
         self._is_bounded = not structure.periods[structure.component[live]].any()
-        self._tail: Parts = (LIVE, *_LOST) if self._can_stray else (LIVE,)
-        # Leaps have steppers of their own, so that neither kind of question rewinds the other.
-        self._stepper, self._leaper = cache(self._new_stepper), cache(self._new_stepper)
-        self._horizon, self._error = 0, 0.0
-        self._hazards: dict[int, Bounds] = {}
+        self._tail: Parts = ALIVE + LOST if self._can_stray else ALIVE
+        exits = (ARRIVING, STRAYING) if self._can_stray else (ARRIVING,)
+        self._hazards = Hazards(self._powers, self._part, self._starts, exits)
+        self._exact_powers = ExactPowers(self._powers.weights)
+        self._stepper = cache(lambda parts: self._powers.stepper(self._indicator(parts)))
 
     def __repr__(self) -> str:
         return f"HittingDistribution(states on the way to the target: {self._powers.size - 4:,})"
@@ -88,26 +95,25 @@ class HittingDistribution:
 
     def cdf(self, steps: Any, *, exact: bool = False, rtol: float = RTOL) -> Any:
         """P(T ≤ steps)."""
-        return self._answer(_CDF, steps, exact, rtol)
+        return self._answer(CDF, steps, exact, rtol)
 
     def mass(self, steps: Any, *, exact: bool = False, rtol: float = RTOL) -> Any:
         """P(T = steps)."""
         if self._shares is None:
             raise InputError("the worst start changes with time, so it has no mass; name a start")
-        return self._answer(_MASS, steps, exact, rtol)
+        return self._answer(MASS, steps, exact, rtol)
 
     def probability(self, *, exact: bool = False, rtol: float = RTOL) -> Any:
         """P(T < ∞)."""
         check_rtol(rtol)
         if not self._can_stray or self._shares is None:
             return (Fraction if exact else Bounds.of)(int(not self._can_stray))
-        arriving = self._indicator(_MASS)  # a run that hits visits this state exactly once
-        system = System(self._powers.weights, self._indicator((LIVE, ARRIVING)))
-        if exact:
-            chances = system.solve_exact(list(map(Fraction, arriving.tolist())), at=self._starts)
-            return from_flint(self._combine(list(map(to_flint, chances)), min))
-        visits = system.solve(BoundsArray(arriving), at=self._starts, rtol=rtol / 2)
-        return floored(self._combine_array(visits, _CDF))
+        law: dict[int, Fraction] = defaultdict(Fraction)  # several starts may have been merged
+        for start, share in zip(self._starts.tolist(), self._shares):
+            law[start] += share
+        formula = partial(hitting.probability, target=self._indicator(CDF))
+        starts = Starts.of(Weights.from_rows([law]))
+        return evaluate(self._powers.weights, formula, starts, exact, rtol)[0]
 
     def quantile(self, level: Any, *, exact: bool = False, rtol: float = RTOL) -> Any:
         """The least t with P(T ≤ t) ≥ level, or infinity if there is none."""
@@ -121,11 +127,11 @@ class HittingDistribution:
             return math.inf if exact else Bounds.of(math.inf)
 
         def excess(time: int, tolerance: Fraction | None) -> Bounds:
-            parts = _CDF if 2 * share <= 1 else self._tail  # the smaller is the more accurate
+            parts = CDF if 2 * share <= 1 else self._tail  # the smaller is the more accurate
             value = self._bounds(parts, time, tolerance) if tolerance else self._exact(parts, time)
-            return share - Bounds.of(value) if parts == _CDF else Bounds.of(value) - (1 - share)
+            return share - Bounds.of(value) if parts == CDF else Bounds.of(value) - (1 - share)
 
-        return first_time(excess, exact, rtol)
+        return first_time(excess, self._powers.size, exact, rtol)
 
     def _answer(self, parts: Parts, steps: Any, exact: bool, rtol: float) -> Any:
         check_rtol(rtol)
@@ -139,17 +145,15 @@ class HittingDistribution:
     def _indicator(self, parts: Parts) -> np.ndarray:
         return np.isin(self._part, parts)
 
-    def _new_stepper(self, parts: Parts) -> Stepper:
-        return self._powers.stepper(self._indicator(parts))
-
     def _exact(self, parts: Parts, time: int) -> Fraction:
         time = min(time, self._powers.size) if self._is_bounded else time
-        values = self._powers.exact(self._indicator(parts), time, self._starts)
-        return from_flint(self._combine(values, min if parts == _CDF else max))
+        values = self._exact_powers.apply(self._indicator(parts), time, self._starts)
+        return from_flint(self._combine(values, min if parts == CDF else max))
 
     def _bounds(self, parts: Parts, time: int, rtol: float | Fraction) -> Bounds:
         def leap(work: int) -> BoundsArray | None:
-            return self._leap(parts, time, float(rtol), work)
+            leaps = self._hazards.leaps(parts, time, float(rtol), work)
+            return next((x for x in leaps if is_tight(self._combine_array(x, parts), rtol)), None)
 
         found = self._powers.sparse_bounds(self._stepper(parts), time, rtol, leap, self._starts)
         if found is not None:
@@ -157,7 +161,7 @@ class HittingDistribution:
         else:
             balls = self._powers.balls(self._indicator(parts), time, rtol)
             with ctx.workprec(self._powers.bits(time, rtol)):
-                worst = arb.min if parts == _CDF else arb.max
+                worst = arb.min if parts == CDF else arb.max
                 bounds = enclosure(self._combine([balls[i] for i in self._starts], worst))
         if not is_tight(bounds, rtol):
             raise PrecisionError(f"the probability is {bounds}; no tighter bounds could be proved")
@@ -173,7 +177,7 @@ class HittingDistribution:
         values = floored_array(values, SPARE_BITS)
         if self._shares is not None:
             return values[0] if len(values) == 1 else (values * self._share_bounds).sum()
-        if parts != _CDF:
+        if parts != CDF:
             return values.max()
         if not values.lower.all():
             return Bounds(0, values[int(values.exponent.argmin())].upper)
@@ -192,66 +196,6 @@ class HittingDistribution:
             return self._is_bounded and not self._can_stray
         chance = self.probability(exact=True)
         return level < chance or (level == chance and self._is_bounded)
-
-    # Leaping
-
-    def _leap(self, parts: Parts, time: int, rtol: float, work: int) -> BoundsArray | None:
-        """Step to ever later horizons, until the hazards there bound the answer tightly enough."""
-        while True:
-            if 0 < self._horizon < time:
-                found = self._extrapolate(parts, time)
-                if is_tight(self._combine_array(found, parts), rtol):
-                    return found
-            horizon, error = max(self._horizon * 3 // 2, _FIRST_HORIZON), rtol / 40
-            if parts in (_MASS, (LIVE,)) and self._hazards:  # the power magnifies their error
-                error /= 1 + float(min(time * self._hazards[ARRIVING].lower, 10**7))
-            spent = (2 + self._can_stray) * self._powers.matrix.work(horizon, error)
-            if parts == (LIVE,) and spent > _WORTH_A_SOLVE:
-                found = self._nearly_one(time)
-                if self._combine_array(found, parts).within(rtol):
-                    return found
-            if horizon >= time or spent > work:
-                return None
-            survival = self._leaper((LIVE,)).at(horizon, error)
-            self._hazards = {
-                part: hazard(self._leaper((part,)).at(horizon + 1, error), survival)
-                for part in (ARRIVING, STRAYING)[: 1 + self._can_stray]
-            }
-            self._horizon, self._error = horizon, error
-
-    def _extrapolate(self, parts: Parts, time: int) -> BoundsArray:
-        def settled(parts: Parts) -> BoundsArray:
-            return self._leaper(parts).at(self._horizon, self._error).bounds(self._starts)
-
-        total = sum(self._hazards.values(), Bounds.of(0))
-        leaving, steps = Bounds(min(total.lower, 1), min(total.upper, 1)), time - self._horizon
-        survival = settled((LIVE,))
-        if parts == _MASS:
-            arriving = BoundsArray.of([self._hazards[ARRIVING]])
-            return survival * arriving * survival_factor(leaving, steps - 1)
-        if parts == (LIVE,):
-            return survival * survival_factor(leaving, steps)
-        ended = _CDF if parts == _CDF else _LOST
-        ending = BoundsArray.of([self._hazards[ended[0]]]) * survival_sum(leaving, steps)
-        if parts != _CDF:
-            ending += survival_factor(leaving, steps)
-        return settled(ended) + survival * ending
-
-    def _nearly_one(self, time: int) -> BoundsArray:
-        """E[T] ≤ t + P(T > t) × (the largest mean), which settles the tail while t ≪ E[T]."""
-        ratios, largest = self._relative_means
-        share = float(min(time / largest, Fraction(1))) * 1.001 + 2.0**-50
-        return BoundsArray(np.maximum(ratios - share, 0), np.ones(len(ratios)))
-
-    @cached_property
-    def _relative_means(self) -> tuple[np.ndarray, Fraction]:
-        """Lower bounds on each start's mean over the largest mean, and on the largest mean."""
-        try:
-            means = System(self._powers.weights, self._part == LIVE).solve(rtol=1e-13)
-        except PrecisionError:  # only a shortcut is lost
-            return np.zeros(len(self._starts)), Fraction(1)
-        largest = means.max()
-        return (means[self._starts] / BoundsArray.of([largest])).floats()[0], largest.lower
 
 
 def _is_list(argument: Any) -> bool:

@@ -18,6 +18,7 @@ from markovkit.bounds import RTOL, Bounds, check_rtol
 from markovkit.chains.arithmetic import Proven, Rational
 from markovkit.chains.distributions.balls import enclosure
 from markovkit.chains.distributions.evolution import Evolution
+from markovkit.chains.distributions.exact_powers import ExactPowers
 from markovkit.chains.distributions.first_time import first_time
 from markovkit.chains.distributions.powers import Powers
 from markovkit.chains.long_run import stationary
@@ -59,7 +60,7 @@ def mixing_time(
         value = distance.bounds(time, tolerance) if tolerance else distance.exact(time)
         return Bounds.of(value) - level
 
-    return first_time(excess, exact, rtol)
+    return first_time(excess, distance.weights.size, exact, rtol)
 
 
 class _Distance:
@@ -102,7 +103,7 @@ class _FromStart(_Distance):
         return self.of_floats(middle[None], error)
 
     def exact(self, time: int) -> Fraction:
-        return from_flint(self.of(self._evolution.powers.exact(self._evolution.start, time)))
+        return from_flint(self.of(self._evolution.exact_powers.apply(self._evolution.start, time)))
 
 
 class _Worst(_Distance):
@@ -115,7 +116,7 @@ class _Worst(_Distance):
                 f"chain has {weights.size:,}. {_ADVICE}"
             )
         super().__init__(weights)
-        self._powers = Powers(weights)
+        self._powers, self._exact_powers = Powers(weights), ExactPowers(weights)
         self._squares: list[tuple[np.ndarray, float]] = []
         self._prefixes: dict[int, tuple[np.ndarray, float]] = {}
 
@@ -129,8 +130,8 @@ class _Worst(_Distance):
             return enclosure(reduce(arb.max, map(self.of, power.tolist())))
 
     def exact(self, time: int) -> Fraction:
-        self._powers.check_exact(time, self.weights.size, vectors=self.weights.size)
-        columns = [self._powers.exact(column, time) for column in self._identity()]
+        self._exact_powers.plan(time, self.weights.size, vectors=self.weights.size)
+        columns = [self._exact_powers.apply(column, time) for column in self._identity()]
         return from_flint(max(map(self.of, zip(*columns))))
 
     def _identity(self) -> np.ndarray:
@@ -164,7 +165,8 @@ def _product(a: tuple[np.ndarray, float], b: tuple[np.ndarray, float]) -> tuple[
     """Rows sum to 1, so errors add, with n·u for a sum of n products in any order."""
     product = a[0] @ b[0]
     product[product < 2.0**-500] = 0  # subnormal numbers are slow; the spare roundoff covers these
-    return product, 1.001 * (a[1] + b[1] + (len(product) + 1) * ROUNDOFF)
+    rounding = (len(product) + 1) * ROUNDOFF * (1 + a[1]) * (1 + b[1])
+    return product, 1.001 * (a[1] + b[1] + a[1] * b[1] + rounding)
 
 
 def _midpoints(law: BoundsArray) -> tuple[np.ndarray, float]:

@@ -14,7 +14,7 @@ from numpy import uint64
 from markovkit.kernels import kernel
 from markovkit.machine import in_parallel, thread_count
 from markovkit.solve import wide
-from markovkit.solve.sparse import _transpose as transpose
+from markovkit.solve.sparse import transpose
 
 _WINDOW = 2**13  # rows are sorted within runs this long, so that neighbours stay near each other
 _PARALLEL_ENTRIES = 200_000
@@ -34,7 +34,7 @@ class Grouped(NamedTuple):
 def grouped(indptr: np.ndarray, indices: np.ndarray, entries: np.ndarray, left: bool) -> Grouped:
     """A square matrix in compressed rows, or its transpose if `left`."""
     if left:
-        indptr, indices, entries = transpose(indptr.view(uint64), indices.view(np.uint32), entries)
+        indptr, indices, entries = transpose(indptr, indices, entries)
     lengths = np.diff(indptr)
     rough = np.minimum(lengths, 2**16 - 1).astype(np.uint16)  # short keys sort in linear time
     order = np.lexsort((rough, np.arange(len(lengths)) // _WINDOW)).astype(np.uint32)

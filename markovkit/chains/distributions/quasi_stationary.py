@@ -158,9 +158,10 @@ class _Part:
         holding = BoundsArray([1.0]) / _points(rates).sums(sources, self.size)
         longest = min(system.solve(holding, rtol=0.01).max().upper for system in systems)
         # H is a ratio of sums of products of fewer than n rates (the matrix-tree theorem).
-        longest *= Fraction(1.01 * math.exp(min(2 * self.size * rates.width(), 700)))
+        growth = 2 * self.size * rates.width()
+        longest *= Fraction(1.01 * math.exp(min(growth, 700)))
         error = float(min((rate.upper - rate.lower) * longest, Fraction(1, 2))) * 1.001
-        if error >= 0.5:
+        if error >= 0.5 or growth > 700:
             return BoundsArray(np.zeros(self.size), np.ones(self.size))
         law = x.widened(error / (1 - error))
         return law / law.sums(np.zeros(self.size, np.int64), 1)

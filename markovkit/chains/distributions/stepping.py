@@ -37,6 +37,11 @@ class Snapshot:
     numbers: np.ndarray
     error: float
 
+    @property
+    def support(self) -> np.ndarray:
+        """A mask of the entries above zero, which no rounding changes."""
+        return self.numbers[:, 0] > 0
+
     def bounds(self, states: Any = slice(None)) -> BoundsArray:
         high, _, level = self.numbers[states].T
         exponent = np.where(high > 0, level, 0).astype(np.int64) * STEP
@@ -79,7 +84,7 @@ class StepMatrix:
         matrix, floor = self._floats
         level = start.numbers[:, 2].max() - _HEADROOM
         vector, now = wide.to_floats(start.numbers, level), start.time
-        if vector.min(where=start.numbers[:, 0] > 0, initial=2.0**999) < floor * 2.0**200:
+        if vector.min(where=start.support, initial=2.0**999) < floor * 2.0**200:
             return start
         while now < time and not ((vector > 0) & (vector < floor)).any():
             vector, steps = multiply(matrix, vector, min(time - now, self._batch), floor)
