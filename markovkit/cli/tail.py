@@ -9,6 +9,7 @@ from markovkit.bounds import RTOL, Bounds, check_rtol
 from markovkit.cli import options
 from markovkit.cli.output import print_facts, print_json
 from markovkit.cli.shared import check_plots
+from markovkit.errors import InputError
 
 _THEOREM = "Theorem 1's bound"
 
@@ -16,56 +17,57 @@ _THEOREM = "Theorem 1's bound"
 def tail(
     graph: options.Graph,
     steps: Annotated[
-        str, Option("--steps", metavar="T", help="A whole number, such as 2250, 1e20 or 10^20.")
-    ],
+        str | None,
+        Option("--steps", metavar="T", help="A whole number, such as 2250, 1e20 or 10^20."),
+    ] = None,
     start: options.Start = "minus",
     rule: options.Rule = "hcr",
     quantile: Annotated[
         list[str] | None,
-        Option(
-            metavar="Q", help="Also find when the chance of absorption reaches Q. Can be repeated."
-        ),
+        Option(metavar="Q", help="Find when the chance of absorption reaches Q. Can be repeated."),
     ] = None,
     exact: options.Exact = False,
     rtol: options.Rtol = RTOL,
     as_json: options.Json = False,
     plot: options.Plot = None,
 ) -> None:
-    """The probability of not being absorbed after T steps."""
+    """The probability of not being absorbed after T steps, or the time of a quantile."""
     from markovkit.chains.distributions.powers import steps_text, whole_steps
     from markovkit.process import Process
 
-    count = whole_steps(steps)
+    if steps is None and not quantile:
+        raise InputError("give --steps T, --quantile Q, or both")
+    count = None if steps is None else whole_steps(steps)
     check_rtol(rtol)
     check_plots(plot)
     process = Process(graph, rule)
     law = process.absorption_distribution(start)
-    found = law.tail(count, exact=exact, rtol=rtol)
-    quantiles = {level: law.quantile(level, exact=exact, rtol=rtol) for level in quantile or ()}
     bound = partial(_theorem_1, process.graph.order) if _is_hcr_cycle(process) else None
+    found = None if count is None else law.tail(count, exact=exact, rtol=rtol)
+    theorem = bound(count) if bound and count is not None else None
+    quantiles = {level: law.quantile(level, exact=exact, rtol=rtol) for level in quantile or ()}
     job = {"graph": process.graph.name, "rule": process.rule.name, "start": start}
     if as_json:
         print_json(
             {
                 **job,
-                "steps": count if count < 10**300 else steps,
+                "steps": steps if count and count >= 10**300 else count,
                 "states": process.state_count,
                 "tail": found,
-                "theorem_1_bound": bound and bound(count),
+                "theorem_1_bound": theorem,
                 "quantiles": {level: Bounds.of(time) for level, time in quantiles.items()},
             }
         )
     else:
-        print_facts(
-            {
-                **job,
-                "states": f"{process.state_count:,}",
-                "steps": steps_text(count),
-                "P(not absorbed)": found,
-                **({_THEOREM: bound(count)} if bound else {}),
-                **{f"quantile {level}": time for level, time in quantiles.items()},
-            }
-        )
+        facts = {
+            **job,
+            "states": f"{process.state_count:,}",
+            "steps": None if count is None else steps_text(count),
+            "P(not absorbed)": found,
+            _THEOREM: theorem,
+            **{f"quantile {level}": time for level, time in quantiles.items()},
+        }
+        print_facts({name: value for name, value in facts.items() if value is not None})
     if plot:
         from markovkit import plots
 

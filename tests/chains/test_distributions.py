@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 import markovkit as mk
 from markovkit.chains.distributions import geometric, powers, products, settling, stepping
 from markovkit.chains.distributions.balls import enclosure
+from markovkit.chains.distributions.first_time import first_time
 
 WEIGHTS = st.sampled_from([0, 0, 0, 1, 1, 2, 7, F(1, 10**40), F(1, 10**400)])
 SLOW = F(1, 10**30)
@@ -137,6 +138,19 @@ def test_a_huge_quantile_is_exact_on_request():
     median = law.quantile(0.5, exact=True)
     assert power(1 - SLOW, median).upper < F(1, 2) < power(1 - SLOW, median - 1).lower
     assert tight(law.quantile(0.5), median)
+
+
+@pytest.mark.parametrize("answer", [0, 1, 1000, 2**64, 2**64 + 1, 2**200, 3**700])
+def test_the_search_for_a_time_takes_few_probes(answer):
+    """The comparison at the answer itself is a tie, which only exact arithmetic can decide."""
+    probes = []
+
+    def excess(time, tolerance):
+        probes.append(time)
+        assert len(probes) < 250
+        return mk.Bounds(-(tolerance or 0), tolerance or 0) + (answer - time)
+
+    assert tight(first_time(excess, 2, False, 1e-9), answer)
 
 
 def test_a_bounded_time():

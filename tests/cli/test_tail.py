@@ -41,6 +41,13 @@ def test_exact_answers(capsys):
     assert found["tail"]["exact"] == "3/4" and found["quantiles"]["1/4"]["exact"] == "2"
 
 
+def test_a_quantile_needs_no_steps(capsys, tmp_path):
+    found = answer(capsys, "cycle:5", "--quantile", "0.5", "--plot", str(tmp_path / "tail.png"))
+    assert found["quantiles"]["0.5"]["exact"] == "15" and found["tail"] is found["steps"] is None
+    assert run(["tail", "cycle:5", "--quantile", "0.99"]) == 0
+    assert capsys.readouterr().out.split()[-5:] == ["states", "8", "quantile", "0.99", "81"]
+
+
 def test_the_theorem_is_shown_only_where_it_applies(capsys, tmp_path):
     (ring := tmp_path / "ring.txt").write_text("a c\nc b\nb d\nd a\n")
     (triangles := tmp_path / "triangles.txt").write_text("a b\nb c\nc a\nd e\ne f\nf d\n")
@@ -52,6 +59,7 @@ def test_the_theorem_is_shown_only_where_it_applies(capsys, tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
+        ([], "--quantile"),
         (["--steps", "-3"], "whole number"),
         (["--steps", "many"], "number of steps"),
         (["--steps", "1e20", "--exact"], "Ask for bounds"),
