@@ -6,112 +6,123 @@ that could be either is refused.
 
 import re
 import unicodedata
-from collections.abc import Hashable
 from decimal import Decimal
+from functools import lru_cache
+from itertools import count
+from typing import Any
+
+import numpy as np
 
 from markovkit.errors import InputError
-from markovkit.process.graphs import WEIGHT_NAMES, Graph, from_links
-from markovkit.tables import Row, is_number, split_rows, with_decimal_point
+from markovkit.process.cells import Cells, read_cells
+from markovkit.process.graphs import Graph, from_links, weight_in
+from markovkit.tables import is_number, with_decimal_point
 
 _NOUN = "(node|vertex|id|end|name|person|agent|player|user)"
 _FIRST = re.compile(f"{_NOUN}?(source|src|from|start|tail){_NOUN}*|{_NOUN}+[1aui]")
 _SECOND = re.compile(f"{_NOUN}?(target|dst|dest|destination|to|end|head){_NOUN}*|{_NOUN}+[2bvj]")
 _NOT_WEIGHTS = ("", "id", "edge", "edgeid", "index", "key", "label", "unnamed0")
-_ATTRIBUTES = re.compile(r"(?<=[ \t,;])\{.*\}[ \t]*$", re.MULTILINE)  # as networkx writes them
+_ATTRIBUTES = re.compile(r"\{(?<=[ \t,;|]\{).*\}[ \t]*$", re.MULTILINE)  # as networkx writes them
+_WEIGHT_ENTRY = re.compile(r"""['"](\w+)['"]: *(?:np\.\w+\()?(\{|[^,})]+)""")
 _TUPLE = re.compile(r"\(-?[0-9]+(, -?[0-9]+)+\)")  # a vertex of one of networkx's lattices
-_COMMENT = re.compile(r"^%.*|[ \t]# .*", re.MULTILINE)
+# Elsewhere, a # may be part of a name: C#, Room #4.
+_COMMENT = re.compile(r"^%.*|[ \t]# .*|(?<=\})[ \t]*#.*|^([0-9]+[ \t]+[0-9]+) *#.*", re.MULTILINE)
 _NUMERAL = re.compile(r"[+-]?[0-9]+([.,][0-9]*)?([eE][+-]?[0-9]{1,2})?")
+_OTHER_MEANING = re.compile(r"0[0-9]|[1-9][0-9]{0,2}[.,]000$")  # a word in digits, or thousands
 _MISSING = re.compile("nan|n/?a|null|none|inf|[-?]|#.*", re.IGNORECASE)
 _TITLE_ROWS = 10
 
 
 def from_edge_list(text: str, name: str) -> Graph:
     """Vertices come in order of first appearance. They are ints if all are whole numbers."""
-    text = _COMMENT.sub("", unicodedata.normalize("NFKC", text))
-    text = _TUPLE.sub(lambda found: found[0].replace(", ", "_"), text)
-    rows = split_rows(_ATTRIBUTES.sub(_weight_in, text.replace(" {}\n", " 1\n")), name)
-    if not rows:
+    cells = read_cells(_as_table(text), name)
+    if not cells:
         raise InputError(f"{name} has no edges")
-    if not all(all(row.cells) for row in rows):
-        _drop_blank_columns(rows)
-    header, rows = _split_header(rows, name)
+    header, top = _find_header(cells, name)
     first, second = _ends(header) or ((1, 2) if header[:1] == [""] else (0, 1))
     width = len(header) if len(header) > 2 else 3
-    last = max(first, second)
-    for row in rows:
-        if not (last < len(row.cells) <= width and row.cells[first] and row.cells[second]):
-            raise InputError(
-                f"{name}, line {row.line}: an edge is two vertices and perhaps a weight, not "
-                f"{' '.join(row.cells)!r:.60}. Start a comment with #; for isolated vertices, "
-                "use GraphML or GML; put commas between names that have spaces"
-            )
-
-    ends = _labels([row.cells[column] for row in rows for column in (first, second)], name)
-    weights = _weights(rows, header, [i for i in range(width) if i not in (first, second)], name)
-    directed = "type" in header and any(
-        _cell(row, header.index("type")).lower() == "directed" for row in rows
-    )
-    return from_links(name, dict.fromkeys(ends), zip(ends[::2], ends[1::2], weights), directed)
-
-
-def _drop_blank_columns(rows: list[Row]) -> None:
-    used = sorted({column for row in rows for column, cell in enumerate(row.cells) if cell})
-    for row in rows:
-        row.cells = [row.cells[column] for column in used if column < len(row.cells)]
-        while not row.cells[-1]:
-            row.cells.pop()
+    ends = np.column_stack((cells.column(first), cells.column(second)))
+    is_broken = (ends[:, 0] == 0) | (ends[:, 1] == 0)
+    is_broken[cells.rows[cells.columns >= width]] = True
+    if is_broken[top:].any():
+        row = top + int(is_broken[top:].argmax())
+        raise InputError(
+            f"{name}, line {cells.lines[row]}: an edge is two vertices and perhaps a weight, not "
+            f"{' '.join(cells.row(row))!r:.60}. Start a comment with #; for isolated vertices, "
+            "use GraphML or GML; put commas between names that have spaces"
+        )
+    labels, positions = _vertices(cells, ends[top:].ravel(), name)
+    spare = [column for column in range(width) if column not in (first, second)]
+    weights = _weights(cells, top, _weight_column(cells, top, header, spare), name)
+    types = cells.texts(cells.column(header.index("type"))[top:]) if "type" in header else []
+    return from_links(name, labels, positions, weights, "directed" in map(str.lower, set(types)))
 
 
-def _split_header(rows: list[Row], name: str) -> tuple[list[str], list[Row]]:
-    """The column names in plain lower case, if there are any, and the rows of edges."""
+def _as_table(text: str) -> str:
+    """Without comments, and with what networkx writes for a lattice or for attributes as a cell."""
+    text = unicodedata.normalize("NFKC", text)
+    if "#" in text or "%" in text:
+        text = _COMMENT.sub(r"\1", text)
+    text = _TUPLE.sub(lambda found: found[0].replace(", ", "_"), text)
+    return _ATTRIBUTES.sub(lambda found: _weight_text(found[0]), text.replace(" {}\n", " 1\n"))
+
+
+@lru_cache(64)
+def _weight_text(attributes: str) -> str:
+    """From a dictionary as Python prints it, which is matched and never evaluated."""
+    return weight_in(dict(_WEIGHT_ENTRY.findall(attributes)), "1")
+
+
+# The header
+
+
+def _find_header(cells: Cells, name: str) -> tuple[list[str], int]:
+    """The column names in plain lower case, if there are any, and the first row of edges."""
+    rows = [cells.row(row) for row in range(min(len(cells), _TITLE_ROWS + 1))]
+    pairs = np.column_stack((cells.column(0), cells.column(1)))
     for index, row in enumerate(rows[:_TITLE_ROWS]):
-        if _ends(_words(row)) and not _resembles(row, rows[index + 1 :], by_shape=index == 0):
-            return _words(row), rows[index + 1 :]
-    count = next((i for i, row in enumerate(rows[: _TITLE_ROWS + 1]) if _numbered(row)), 0)
-    if count and all(map(_numbered, body := rows[count:])):  # numbers, below rows without any
-        *titles, last = rows[:count]
-        if not any(map(is_number, last.cells[:2])) and not _resembles(last, titles, False):
-            return _words(last), body
-    if _counts_the_rest(rows):
+        if _ends(_words(row)) and not _resembles(
+            cells, pairs[index], pairs[index + 1 :], not index
+        ):
+            return _words(row), index + 1
+    top = next((index for index, row in enumerate(rows) if all(map(is_number, row[:2]))), 0)
+    if top and cells.each(is_number, pairs[top:][pairs[top:] > 0]).all():  # numbers, below words
+        has_number = any(map(is_number, rows[top - 1][:2]))
+        if not has_number and not _resembles(cells, pairs[top - 1], pairs[: top - 1], False):
+            return _words(rows[top - 1]), top
+    opening = f"{name}, line {cells.lines[0]}: {' '.join(rows[0])!r:.60}"
+    counts_edges = len(cells) > 2 and rows[0][1:] == [str(len(cells) - 1)]
+    if counts_edges and rows[0][0] == str(len(np.setdiff1d(pairs[1:], 0))):
         raise InputError(
-            f"{name}, line {rows[0].line}: {' '.join(rows[0].cells)!r:.60} could be an edge, or "
-            "the numbers of vertices and edges. If it is an edge, put the header source, target "
-            "above it; if not, delete it"
+            f"{opening} could be an edge, or the numbers of vertices and edges. If it is an edge, "
+            "put the header source, target above it; if not, delete it"
         )
-    if len(rows) > 1 and len(rows[0].cells) > 1 and not _resembles(rows[0], rows[1:], True):
+    if len(cells) > 1 and len(rows[0]) > 1 and not _resembles(cells, pairs[0], pairs[1:], True):
         raise InputError(
-            f"{name}, line {rows[0].line}: {' '.join(rows[0].cells)!r:.60} could be a header or "
-            "an edge. Make the first line the header: source, target"
+            f"{opening} could be a header or an edge. Make the first line the header: "
+            "source, target"
         )
-    return [], rows
+    return [], 0
 
 
-def _counts_the_rest(rows: list[Row]) -> bool:
-    """Does the first row give the numbers of vertices and edges below it?"""
-    if len(rows) < 3 or rows[0].cells[1:] != [str(len(rows) - 1)]:
-        return False
-    return rows[0].cells[0] == str(len({cell for row in rows[1:] for cell in row.cells[:2]}))
-
-
-def _resembles(row: Row, others: list[Row], by_shape: bool) -> bool:
-    """Does it name a vertex of the other rows, or two that are written like theirs (v1, v2)?"""
-    named = set(row.cells[:2])
-    if not all(named.isdisjoint(other.cells[:2]) for other in others):
+def _resembles(cells: Cells, pair: np.ndarray, others: np.ndarray, by_shape: bool) -> bool:
+    """Does it name a vertex of the other pairs, or two that are written like theirs (v1, v2)?"""
+    uses = np.bincount(others[others > 0], minlength=len(cells.words))
+    if uses[pair].any():
         return True
-    labels = {cell for other in others for cell in other.cells[:2]}
-    return by_shape and set(map(_shape, row.cells[:2])) <= set(map(_shape, labels))
+    if not by_shape:
+        return False
+    shapes = _shapes(cells.texts(np.flatnonzero(uses)))
+    return _shapes(cells.texts(pair[pair > 0])) <= shapes
 
 
-def _shape(label: str) -> str:
-    return "a" if len(label) == 1 and label.isalpha() else re.sub("[0-9]+", "0", label)
+def _shapes(labels: list[str]) -> set[str]:
+    shapes = set(re.sub("[0-9]+", "0", "\n".join(labels)).splitlines())
+    return {"a" if len(shape) == 1 and shape.isalpha() else shape for shape in shapes}
 
 
-def _numbered(row: Row) -> bool:
-    return all(map(is_number, row.cells[:2]))
-
-
-def _words(row: Row) -> list[str]:
-    return [re.sub(r"[\W_]", "", cell.lower()) for cell in row.cells]
+def _words(row: list[str]) -> list[str]:
+    return [re.sub(r"[\W_]", "", cell.lower()) for cell in row]
 
 
 def _ends(header: list[str]) -> tuple[int, int] | None:
@@ -122,51 +133,78 @@ def _ends(header: list[str]) -> tuple[int, int] | None:
     return (first[0], second[0]) if first and second else None
 
 
-def _cell(row: Row, column: int) -> str:
-    return row.cells[column] if column < len(row.cells) else ""
+# The vertices
 
 
-def _labels(cells: list[str], name: str) -> list[Hashable]:
+def _vertices(cells: Cells, ends: np.ndarray, name: str) -> tuple[list[Any], np.ndarray]:
+    """The labels in order of first appearance, and the position of each end among them."""
+    first_seen = np.full(len(cells.words), len(ends))
+    np.minimum.at(first_seen, ends, np.arange(len(ends)))
+    codes = ends[np.sort(first_seen[first_seen < len(ends)])]
+    words = cells.texts(codes)
+    labels = _as_integers(words, name) or _as_names(words, name)
+    position = dict(zip(dict.fromkeys(labels), count()))  # 5 and 5.0 are one vertex
+    positions = np.zeros(len(cells.words), np.int64)
+    positions[codes] = list(map(position.__getitem__, labels))
+    return list(position), positions[ends]
+
+
+def _as_integers(words: list[str], name: str) -> list[Any] | None:
+    if not all(map(_NUMERAL.fullmatch, words)):
+        return None
+    values = [Decimal(word.replace(",", ".")) for word in words]
+    if (integers := list(map(int, values))) != values:
+        return None
+    if len(set(integers)) < len(words):
+        spellings: dict[int, str] = {}
+        for word, value in zip(words, integers):
+            other = spellings.setdefault(value, word)
+            if other != word and any(map(_OTHER_MEANING.match, (word, other))):
+                raise _two_spellings(name, other, word)
+    return integers
+
+
+def _as_names(words: list[str], name: str) -> list[Any]:
     """Refuse what is probably a slip, since it would add a vertex: NaN, or Bob beside bob."""
-    distinct = dict.fromkeys(cells)
-    if all(map(_NUMERAL.fullmatch, distinct)):
-        values = {cell: Decimal(with_decimal_point(cell)) for cell in distinct}
-        if all(value == int(value) for value in values.values()):
-            return list(map({cell: int(value) for cell, value in values.items()}.get, cells))
-    words = [cell for cell in distinct if not is_number(cell)]
-    if len(words) < len(distinct) and (gaps := list(filter(_MISSING.fullmatch, words))):
-        raise InputError(f"{name} has the missing value {gaps[0]!r} in place of a vertex")
+    if (gap := next(filter(_MISSING.fullmatch, words), None)) and any(map(is_number, words)):
+        raise InputError(f"{name} has the missing value {gap!r} in place of a vertex")
     spellings: dict[str, str] = {}
     for word in words:
-        plain = word.casefold().rstrip(".")
-        if sum(map(str.isalpha, plain)) > 1 and spellings.setdefault(plain, word) != word:
-            raise InputError(
-                f"{name} has both {spellings[plain]!r} and {word!r}. Spell them alike if they "
-                "are one vertex, and rename one if they are two"
-            )
-    return list(cells)
+        other = spellings.setdefault(word.casefold().rstrip("."), word)
+        if other != word and sum(map(str.isalpha, word)) > 1:
+            raise _two_spellings(name, other, word)
+    return words
 
 
-def _weights(rows: list[Row], header: list[str], spare: list[int], name: str) -> list[str | int]:
-    """Under a header, the weight is the column so named, or else the first other one of numbers."""
-    if len(header) > 2:
-        spare = [i for i in spare if header[i] in WEIGHT_NAMES] or [
-            i
-            for i in spare
-            if header[i] not in _NOT_WEIGHTS and any(is_number(_cell(row, i)) for row in rows)
-        ]
-    cells = [_cell(row, spare[0]) if spare else "" for row in rows]
-    if not any(cells):
-        return [1] * len(rows)
-    for row, cell in zip(rows, cells):
-        if cell != "1" and not is_number(cell):
-            raise InputError(
-                f"{name}, line {row.line}: column {spare[0] + 1} is read as a weight, "
-                f"and {cell!r:.40} is not a number"
-            )
-    return [1 if cell == "1" else with_decimal_point(cell) for cell in cells]
+def _two_spellings(name: str, first: str, second: str) -> InputError:
+    return InputError(
+        f"{name} has both {first!r} and {second!r}. Spell them alike if they are one vertex, "
+        "and rename one if they are two"
+    )
 
 
-def _weight_in(attributes: re.Match[str]) -> str:
-    found = re.search(r"""['"]weight['"]: *(?:np\.\w+\()?([^,})]+)""", attributes[0], re.IGNORECASE)
-    return found[1] if found else "1"
+# The weights
+
+
+def _weight_column(cells: Cells, top: int, header: list[str], spare: list[int]) -> int | None:
+    """Under a header, it is the column so named, or else the first other one with a number."""
+    if len(header) <= 2:
+        return spare[0]
+    if (named := weight_in({header[i]: i for i in reversed(spare)}, None)) is not None:
+        return named
+    is_candidate = np.isin(cells.columns, [i for i in spare if header[i] not in _NOT_WEIGHTS])
+    is_candidate &= cells.rows >= top
+    numeric = cells.columns[is_candidate][cells.each(is_number, cells.codes[is_candidate])]
+    return int(numeric.min()) if len(numeric) else None
+
+
+def _weights(cells: Cells, top: int, column: int | None, name: str) -> list[Any]:
+    if column is None or not (codes := cells.column(column)[top:]).any():
+        return [1] * (len(cells) - top)
+    if not (is_numeric := cells.each(is_number, codes)).all():
+        row = int(is_numeric.argmin())
+        raise InputError(
+            f"{name}, line {cells.lines[top + row]}: column {column + 1} is read as a weight, "
+            f"and {cells.words[codes[row]]!r:.40} is not a number"
+        )
+    return cells.each(with_decimal_point, codes, object).tolist()

@@ -2,18 +2,21 @@
 
 import os
 import re
-import warnings
 from pathlib import Path
 from typing import Any
 
 from markovkit.errors import InputError
 from markovkit.files import PathLike, read_text
 from markovkit.process.edge_lists import from_edge_list
-from markovkit.process.graphs import Graph, from_networkx
+from markovkit.process.graphml import read_graphml
+from markovkit.process.graphs import WEIGHT_NAMES, Graph, from_links, from_networkx
 
 GRAPH6_SUFFIXES = (".g6", ".graph6", ".s6", ".sparse6")
 # Read as an edge list, some of these would lose their directions or isolated vertices unseen.
 _OTHER_FORMATS = (".net", ".gexf", ".dot", ".gv", ".json", ".adjlist", ".mtx", ".xlsx", ".gz")
+_WEIGHT_WITHOUT_POINT = re.compile(
+    rf"(\b(?:{'|'.join(WEIGHT_NAMES)})\s+[+-]?[0-9]+)(?=e[+-]?[0-9])", re.IGNORECASE
+)
 
 
 def names_a_file(text: str) -> bool:
@@ -30,7 +33,7 @@ def read_graph(path: PathLike) -> Graph:
             )
         return from_graph6(codes[0], name)
     if suffix in (".graphml", ".xml"):
-        return from_networkx(_parsed(_read_graphml, path, name, "GraphML"), name)
+        return from_links(name, *_parsed(read_graphml, path, name, "GraphML"))
     if suffix == ".gml":
         return from_networkx(_parsed(_parse_gml, read_text(path), name, "GML"), name)
     if suffix in _OTHER_FORMATS:
@@ -61,32 +64,19 @@ def to_graph6(graph: Graph) -> str:
 
 def _parsed(parse: Any, source: Any, name: str, kind: str) -> Any:
     try:
-        with warnings.catch_warnings(action="ignore"):
-            return parse(source)
+        return parse(source)
     except OSError as error:
         raise InputError(f"cannot read {name}: {error.strerror}") from error
-    except Exception as error:  # networkx's parsers raise many kinds on malformed input
+    except Exception as error:  # the parsers raise many kinds on malformed input
         raise InputError(f"cannot read {name:.80} as {kind}: {str(error):.200}") from error
-
-
-def _read_graphml(path: PathLike) -> Any:
-    from networkx.readwrite.graphml import GraphMLReader
-
-    # Some programs omit the namespace, without which networkx finds no graph.
-    document = Path(path).read_bytes().lstrip()
-    document = document.replace(
-        b"<graphml>", f'<graphml xmlns="{GraphMLReader.NS_GRAPHML}">'.encode()
-    )
-    graphs = list(GraphMLReader()(string=document))
-    if len(graphs) != 1:
-        raise ValueError(f"it holds {len(graphs)} graphs, not one")
-    return graphs[0]
 
 
 def _parse_gml(text: str) -> Any:
     import networkx as nx
 
-    graph = nx.parse_gml(text, label=None)
+    # networkx would read 1e-05 as the number 1, followed by an attribute e.
+    graph = nx.parse_gml(_WEIGHT_WITHOUT_POINT.sub(r"\1.0", text), label=None)
+    graph.graph.clear()  # no attribute of a GML graph bears on its edges
     labels = nx.get_node_attributes(graph, "label")
     return nx.relabel_nodes(graph, labels) if len(set(labels.values())) == len(graph) else graph
 

@@ -5,9 +5,9 @@ exactly when they leave that draw uniform, and are refused otherwise.
 """
 
 import os
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
@@ -15,7 +15,7 @@ import numpy as np
 
 from markovkit.errors import InputError
 from markovkit.machine import require_memory
-from markovkit.rationals import to_fraction
+from markovkit.rationals import fraction_text, to_fraction
 
 WEIGHT_NAMES = ("weight", "weights", "value")
 
@@ -78,8 +78,8 @@ class Graph:
         """One row (u, v) with u < v for each edge, in increasing order."""
         self._require(self.bytes_per_edge * self.edge_count)
         first, second = np.asarray(self._list_edges(), dtype=np.int64).reshape(-1, 2).T
-        low, high = np.minimum(first, second), np.maximum(first, second)
-        edges = np.column_stack((low, high))[np.lexsort((high, low))]
+        pairs = np.sort(_pair_codes(first, second, self.order))
+        edges = np.column_stack(np.divmod(pairs, self.order))
         edges.flags.writeable = False
         return edges
 
@@ -132,55 +132,80 @@ def as_graph(graph: Any) -> Graph:
     )
 
 
-def listed(name: str, labels: Iterable[Hashable], edges: Any) -> Graph:
+def listed(name: str, labels: list[Any], edges: np.ndarray) -> Graph:
     """The graph with these distinct edges between positions in `labels`."""
-    names = list(labels)
-    return Graph(name, len(names), len(edges), lambda: edges, labels=names)
+    return Graph(name, len(labels), len(edges), lambda: edges, labels=labels)
+
+
+def weight_in(attributes: Mapping[Any, Any], default: Any = 1) -> Any:
+    """The attribute with the earliest of the `WEIGHT_NAMES`, in any case."""
+    if not attributes:
+        return default
+    plain = {str(key).lower(): value for key, value in attributes.items()} | dict(attributes)
+    return next((plain[key] for key in WEIGHT_NAMES if key in plain), default)
 
 
 def from_networkx(graph: Any, name: str) -> Graph:
-    def weight(attributes: dict[Any, Any], default: Any) -> Any:
-        found = (value for key, value in attributes.items() if str(key).lower() in WEIGHT_NAMES)
-        return next(found, default)
-
-    usual = weight(graph.graph.get("edge_default", {}), 1)  # GraphML can set one
-    links = (
-        (u, v, weight(data, usual) if data else usual) for u, v, data in graph.edges(data=True)
-    )
-    return from_links(name, graph, links, graph.is_directed())
+    usual = weight_in(graph.graph.get("edge_default", {}))  # networkx's GraphML reader sets this
+    position = {label: index for index, label in enumerate(graph)}
+    ends, weights = [], []
+    for u, v, attributes in graph.edges(data=True):
+        ends += position[u], position[v]
+        weights.append(weight_in(attributes, usual))
+    return from_links(name, list(graph), ends, weights, graph.is_directed())
 
 
 def from_links(
-    name: str, labels: Iterable[Hashable], links: Iterable[Any], directed: bool = False
+    name: str, labels: list[Any], ends: Any, weights: list[Any], directed: bool
 ) -> Graph:
-    """The graph of the (label, label, weight) links, if they amount to a uniform draw."""
-    names = list(labels)
-    position = {label: index for index, label in enumerate(names)}
-    totals: dict[tuple[int, int], Any] = defaultdict(int)
-    for first, second, weight in links:
-        u, v = position[first], position[second]
-        if u == v:
-            raise InputError(f"{name} has a loop at {first!r}; a step needs two vertices")
-        if type(weight) is not int:
-            weight = to_fraction(weight, f"the weight of {first!r}-{second!r} in {name}")
-        if weight <= 0:
-            raise InputError(f"the edge {first!r}-{second!r} of {name} has weight {weight}")
-        totals[(u, v) if directed or u < v else (v, u)] += weight
+    """The graph of these links between positions in `labels`, if they amount to a uniform draw."""
+    order = len(labels)
 
-    def shown(edge: tuple[int, int]) -> str:
-        return f"{names[edge[0]]!r}-{names[edge[1]]!r}"
+    def shown(pair: int) -> str:
+        return f"{labels[pair // order]!r}-{labels[pair % order]!r}"
 
-    if directed and (lone := next((e for e in totals if e[::-1] not in totals), None)):
+    def checked(weight: Any, pair: int) -> Fraction:
+        if (value := to_fraction(weight, f"the weight of {shown(pair)} in {name}")) <= 0:
+            raise InputError(f"the edge {shown(pair)} of {name} has weight {weight}")
+        return value
+
+    first, second = np.asarray(ends, np.int64).reshape(-1, 2).T
+    if len(loops := first[first == second]):
+        raise InputError(f"{name} has a loop at {labels[loops[0]]!r}; a step needs two vertices")
+    links = first * order + second if directed else _pair_codes(first, second, order)
+    pairs, counts = np.unique(links, return_counts=True)
+    if _all_alike(weights):
+        unit, totals = checked(weights[0], links[0]), counts
+    else:
+        unit, totals = Fraction(1), np.zeros(len(pairs), object)
+        values = np.array(list(map(checked, weights, links.tolist())), object)
+        np.add.at(totals, np.searchsorted(pairs, links), values)
+    first, second = np.divmod(pairs, order)
+    if directed and len(lone := pairs[~np.isin(second * order + first, pairs)]):
         raise InputError(
-            f"{name} is directed, and {shown(lone)} has no reverse. The process orients edges "
+            f"{name} is directed, and {shown(lone[0])} has no reverse. The process orients edges "
             "by a fair coin: give an undirected graph (networkx: graph.to_undirected())"
         )
-    if len(set(totals.values())) > 1:
-        light, heavy = min(totals, key=totals.__getitem__), max(totals, key=totals.__getitem__)
+    if (totals != totals[:1]).any():
+        heavy, light = (
+            f"{shown(pairs[i])} counts {fraction_text(unit * to_fraction(totals[i]))}"
+            for i in (totals.argmax(), totals.argmin())
+        )
         raise InputError(
-            f"{name} has unequal weights or parallel edges: {shown(heavy)} counts "
-            f"{totals[heavy]} and {shown(light)} counts {totals[light]}. The process draws edges "
-            "uniformly: list each edge once and drop the weights (networkx: graph = "
+            f"{name} has unequal weights or parallel edges: {heavy} and {light}. The process draws "
+            "edges uniformly: list each edge once and drop the weights (networkx: graph = "
             "nx.Graph(graph); nx.set_edge_attributes(graph, 1, 'weight'))"
         )
-    return listed(name, names, [edge for edge in totals if edge[0] < edge[1]])
+    return listed(name, labels, np.column_stack((first, second))[first < second])
+
+
+def _pair_codes(first: np.ndarray, second: np.ndarray, order: int) -> np.ndarray:
+    """One number for each unordered pair. Graphs that fit in memory do not overflow it."""
+    return np.minimum(first, second) * order + np.maximum(first, second)
+
+
+def _all_alike(weights: list[Any]) -> bool:
+    try:
+        return len(set(weights)) == 1
+    except TypeError:  # a list in place of a number
+        return False
