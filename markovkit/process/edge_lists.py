@@ -30,11 +30,14 @@ _COMMENT = re.compile(r"^%.*|[ \t]# .*|(?<=\})[ \t]*#.*|^([0-9]+[ \t]+[0-9]+) *#
 _NUMERAL = re.compile(r"[+-]?[0-9]+([.,][0-9]*)?([eE][+-]?[0-9]{1,2})?")
 _OTHER_MEANING = re.compile(r"0[0-9]|[1-9][0-9]{0,2}[.,]000$")  # a word in digits, or thousands
 _MISSING = re.compile("nan|n/?a|null|none|inf|[-?]|#.*", re.IGNORECASE)
+_SPREADSHEET_ERROR = re.compile(r"^(#N/A|#NAME\?|#(DIV/0|NULL|NUM|REF|VALUE)!)[ \t,;|]", re.MULTILINE)
 _TITLE_ROWS = 10
 
 
 def from_edge_list(text: str, name: str) -> Graph:
     """Vertices come in order of first appearance. They are ints if all are whole numbers."""
+    if "#" in text and (error := _SPREADSHEET_ERROR.search(text)):  # it would pass for a comment
+        raise InputError(f"{name} has the spreadsheet error {error[1]} in place of a vertex")
     cells = read_cells(_as_table(text), name)
     if not cells:
         raise InputError(f"{name} has no edges")
@@ -170,7 +173,7 @@ def _as_names(words: list[str], name: str) -> list[Any]:
         raise InputError(f"{name} has the missing value {gap!r} in place of a vertex")
     spellings: dict[str, str] = {}
     for word in words:
-        other = spellings.setdefault(word.casefold().rstrip("."), word)
+        other = spellings.setdefault(word.casefold().rstrip(".\0\N{ZERO WIDTH SPACE}"), word)
         if other != word and sum(map(str.isalpha, word)) > 1:
             raise _two_spellings(name, other, word)
     return words

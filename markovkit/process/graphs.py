@@ -148,7 +148,7 @@ def weight_in(attributes: Mapping[Any, Any], default: Any = 1) -> Any:
 def from_networkx(graph: Any, name: str) -> Graph:
     usual = weight_in(graph.graph.get("edge_default", {}))  # networkx's GraphML reader sets this
     position = {label: index for index, label in enumerate(graph)}
-    ends, weights = [], []
+    ends, weights = list[int](), []
     for u, v, attributes in graph.edges(data=True):
         ends += position[u], position[v]
         weights.append(weight_in(attributes, usual))

@@ -175,6 +175,7 @@ def test_gml_labels_are_optional(tmp_path):
         ("g.xml", graphml("<hyperedge/>"), "hyperedge"),
         ("g.xml", graphml(WEIGHED.format(1), DEFAULT_WEIGHT), "unequal weights"),
         ("g.s6", ":AF", "loop"),
+        ("g.csv", "1,2\n#REF!,3\n2,3\n", "spreadsheet error #REF!"),
         ("g.net", "*vertices 3\n*arcs\n1 2\n", "not .net"),
         ("g.graphml", "<graphml", "as GraphML"),
         ("g.graphml", "<graphml><graph/><graph/></graphml>", "2 graphs"),
