@@ -14,7 +14,7 @@ from markovkit import progress
 from markovkit.errors import TooLargeError
 from markovkit.kernels import inlined, kernel
 from markovkit.machine import in_parallel, thread_count
-from markovkit.process.orbits import SIMULATE, Coding, Orbits, least, move_to
+from markovkit.process.orbits import SIMULATE, Coding, Orbits, least, least_after, move_to
 from markovkit.process.rules import PAIRS, Rule
 
 
@@ -193,10 +193,7 @@ def _rows(
         count, idle = _list_moves(coding.sizes, joined, links, matrix, digits, moves)
         for move in range(count):
             a, b = np.uint64(moves[move, 0]), np.uint64(moves[move, 2])
-            code = 2**63 - 1
-            for g in range(len(images)):
-                shift = moves[move, 1] * steps[a, g] + moves[move, 3] * steps[b, g]
-                code = min(code, images[g] + shift)
+            code = least_after(images, steps, a, moves[move, 1], b, moves[move, 3])
             while not coding.closed and code != spare_images[0]:
                 move_to(coding, spare_digits, spare_images, code)
                 code = least(spare_images)

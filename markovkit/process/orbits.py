@@ -61,8 +61,9 @@ class Orbits:
         self._symmetries = np.argsort(self.classes)[symmetries[:, self.classes]]
         sizes = twins.sizes[self.classes]
         self._units = np.cumprod(sizes + 1) // (sizes + 1)
-        self.coding = Coding(sizes, np.ascontiguousarray(self._units[self._symmetries].T), closed)
         self.code_count = math.prod((sizes + 1).tolist())
+        word = np.uint32 if self.code_count <= 2**32 else np.int64  # half as wide, twice as fast
+        self.coding = Coding(sizes, self._units[self._symmetries].T.astype(word, "C"), closed)
 
     @cached_property
     def count(self) -> int:
@@ -162,6 +163,20 @@ def least(images: Any) -> int:
     smallest = images[0]
     for g in range(len(images)):
         smallest = min(smallest, images[g])
+    return smallest
+
+
+@inlined
+def least_after(images: Any, steps: Any, a: int, in_a: int, b: int, in_b: int) -> int:
+    """The least image once digits a and b have changed by so much.
+
+    Terms may wrap around in 32 bits. Their sum is a code, which fits, so it comes out right.
+    """
+    word = images.dtype.type
+    x, y, smallest = word(in_a), word(in_b), word(2**63 - 1)  # all ones, if cut to 32 bits
+    for g in range(len(images)):
+        image = word(images[g] + word(x * steps[a, g]) + word(y * steps[b, g]))
+        smallest = min(smallest, image)
     return smallest
 
 
