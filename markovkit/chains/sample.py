@@ -1,15 +1,26 @@
 """`Sample`: the times of simulated runs, with their mean and its standard error."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from markovkit.errors import PrecisionError
+from markovkit.errors import InputError, PrecisionError
 from markovkit.machine import require_memory
-from markovkit.rationals import whole_number
+from markovkit.rationals import to_fraction, whole_number
+
+
+@dataclass(frozen=True)
+class SimulatedQuantile:
+    """An estimate, and an interval that holds the true quantile with at least this confidence."""
+
+    estimate: float
+    lower: float
+    upper: float
+    confidence: float
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -70,6 +81,32 @@ class Sample:
     def truncated_stderr(self) -> float:
         times = self._truncated()
         return float(times.std(ddof=1)) / math.sqrt(self.runs) if self.runs > 1 else math.inf
+
+    def quantile(self, level: Any, confidence: Any = 0.95) -> SimulatedQuantile:
+        """Estimate q, the least t with P(T ≤ t) ≥ level, with an interval that assumes no law.
+
+        Let B be binomial, with a trial for each run and the chance `level`. As P(T < q) ≤ level
+        ≤ P(T ≤ q), the k-th shortest run is above q with probability at most P(B < k), and below
+        q with probability at most P(B ≥ k). Each end of the interval takes half of the risk.
+        """
+        from scipy.special import betainc
+
+        share, sureness = to_fraction(level, "the level"), to_fraction(confidence, "the confidence")
+        if not (0 < share < 1 and 0 < sureness < 1):
+            raise InputError("the level and the confidence must be above 0 and below 1")
+        runs, risk = self.runs, float(1 - sureness) / 2
+        ordered = np.concatenate(([0], np.sort(self.times), [math.inf]))
+        estimate = float(ordered[math.ceil(share * runs)])
+        if self.gave_up or estimate == math.inf:
+            raise PrecisionError(f"too few runs finished to estimate that quantile; {self}")
+
+        def rank(chance: float) -> int:
+            """The largest k with P(B < k) ≤ risk, where each trial fails with this chance."""
+            ranks = range(1, runs + 1)
+            return bisect_left(ranks, True, key=lambda k: betainc(runs - k + 1, k, chance) > risk)
+
+        lower, upper = ordered[rank(float(1 - share))], ordered[runs + 1 - rank(float(share))]
+        return SimulatedQuantile(estimate, float(lower), float(upper), float(sureness))
 
     def to_json(self) -> dict[str, Any]:
         """Plain numbers, with None for a mean or a standard error that the runs do not give."""

@@ -195,3 +195,24 @@ def test_hopeless_comparisons_are_not_attempted(mean):
 
 def test_comparison_from_all_plus():
     assert compare("complete:100", "hcr", 100, F(0), F(10**19)).agrees
+
+
+@pytest.mark.parametrize(("runs", "level"), [(1, "1/2"), (20, "1/2"), (100, "9/10"), (30, "1/100")])
+def test_a_quantile_takes_the_closest_ranks_that_the_binomial_law_allows(runs, level):
+    found = Sample(np.arange(runs, 0.0, -1), seed=0, max_steps=runs).quantile(level)
+    p, risk = F(level), F(1, 40)
+    mass = [math.comb(runs, k) * p**k * (1 - p) ** (runs - k) for k in range(runs + 1)]
+    assert found.estimate == math.ceil(p * runs)
+    assert found.lower == max(k for k in range(runs + 1) if sum(mass[:k]) <= risk)
+    uppers = (k for k in range(1, runs + 1) if sum(mass[k:]) <= risk)
+    assert found.upper == min(uppers, default=math.inf)
+
+
+def test_a_quantile_needs_only_the_runs_below_it():
+    sample = simulate("path:2", "rational-pavlov:1/2", runs=2000, seed=1, max_steps=3)
+    found = sample.quantile(0.1)  # a quarter of the runs end in one step
+    assert sample.cut_off and found.lower == found.upper == 1
+    with pytest.raises(PrecisionError, match="too few runs finished"):
+        sample.quantile(0.99)
+    with pytest.raises(InputError, match="below 1"):
+        sample.quantile(1)
