@@ -38,10 +38,11 @@ def compare(
     process = Process(graph, rule)
     found = process.compare(start, exact=exact, rtol=rtol, runs=runs, seed=seed)
     job, states = shared.describe(process, start), shared.state_count(process)
+    why = shared.why_fact(process, start, found.mean)
     if as_json:
-        print_json({**job, "states": states, **found.to_json()})
+        print_json({**job, "states": states, **found.to_json(), **why})
     else:
-        facts = {**job, **shared.states_fact(states), shared.mean_name(exact): found.mean}
+        facts = {**job, **shared.states_fact(states), shared.mean_name(exact): found.mean} | why
         if found.simulated:
             facts |= shared.sample_facts(found.simulated)
         print_facts({**facts, "verdict": found.verdict})

@@ -7,6 +7,7 @@ from typer import Option
 
 from markovkit.cli import options, shared
 from markovkit.cli.output import print_facts, print_json, print_table, print_text
+from markovkit.errors import InputError
 
 if TYPE_CHECKING:
     from markovkit.chains import Chain
@@ -22,6 +23,10 @@ def matrix(
     output: options.Output = None,
     format: options.Format = None,
     sparse: options.Sparse = False,
+    start: Annotated[
+        str | None,
+        Option("--start", metavar="START", help="Where a .tra file starts, if not at minus."),
+    ] = None,
     latex: Annotated[bool, Option("--latex", help="Print the matrix as a LaTeX array.")] = False,
     exact: Annotated[bool, Option("--exact", hidden=True)] = True,  # the entries always are
     as_json: options.Json = False,
@@ -39,6 +44,8 @@ def matrix(
 
     shared.check_plots(plot)
     shared.check_output(output, format, sparse)
+    if start is not None and not (output and output.suffix.lower() == ".tra"):
+        raise InputError("--start marks the initial state of a .tra file; name one with -o")
     process = Process(graph, rule)
     count = 2 ** min(process.graph.order, 64) if full else process.state_count
     if latex:
@@ -46,6 +53,8 @@ def matrix(
     if output:
         formats.require_writable(count, formats.choose_format(output, format), sparse)
     chain = process.chain(lump=not full)
+    if start is not None:
+        chain.names.labels["init"] = chain.names.select([process.state_of(start, lump=not full)])
     job = {"graph": process.graph.name, "rule": process.rule.name}
     files = (
         list(map(str, formats.write_chain(chain, output, format, sparse=sparse))) if output else []

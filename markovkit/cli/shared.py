@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from markovkit.bounds import Bounds
 from markovkit.errors import InputError, TooLargeError
 from markovkit.machine import require_memory
 
@@ -38,7 +39,7 @@ def describe(process: "Process", start: str) -> dict[str, Any]:
     """
     graph = process.graph
     facts: dict[str, Any] = {"graph": graph.name}
-    if not isinstance(graph.labels, range):
+    if not graph.is_family:
         facts |= {"vertices": graph.order, "edges": graph.edge_count}
         if graph.order <= _SHOWN_LABELS:
             facts["order"] = ", ".join(map(str, graph.labels))
@@ -63,6 +64,11 @@ def states_fact(count: int | None) -> dict[str, str]:
 
 def mean_name(exact: bool) -> str:
     return "exact mean" if exact else "proven mean"
+
+
+def why_fact(process: "Process", start: str, mean: Any) -> dict[str, Any]:
+    """The reason for a mean that is infinite."""
+    return {"why": process.why_infinite(start)} if Bounds.of(mean).is_infinite else {}
 
 
 def plot_chain(chain: "Chain", path: Path, title: str) -> None:

@@ -35,15 +35,16 @@ def time(
     process = Process(graph, rule)
     found: dict[str, Any] = {"mean": process.absorption_time(start, exact=exact, rtol=rtol)}
     job, states = shared.describe(process, start), shared.state_count(process)
+    why = shared.why_fact(process, start, found["mean"])
     if cooperation:
         found["cooperation"] = process.cooperation(start, exact=exact, rtol=rtol)
     if all_starts:
         shared.require_listable(states or 0)
         found["means"] = process.absorption_times(exact=exact, rtol=rtol)
     if as_json:
-        print_json({**job, "states": states, **found})
+        print_json({**job, "states": states, **found, **why})
     else:
-        facts = {**job, **shared.states_fact(states), shared.mean_name(exact): found["mean"]}
+        facts = {**job, **shared.states_fact(states), shared.mean_name(exact): found["mean"]} | why
         if cooperation:
             facts["long-run share of pluses"] = found["cooperation"]
         print_facts(facts)

@@ -6,6 +6,7 @@ can happen times the rule's weight for it. The steps that stay in the orbit shar
 
 import math
 from fractions import Fraction
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from markovkit.process.orbits import SIMULATE, Coding, Orbits, least, least_afte
 from markovkit.process.rules import PAIRS, Rule
 
 
+@lru_cache(maxsize=64)
 def rule_matrix(rule: Rule) -> np.ndarray:
     """The rule on one edge, as a 4 × 4 matrix of objects: whole weights, or else its formulas.
 
@@ -29,7 +31,9 @@ def rule_matrix(rule: Rule) -> np.ndarray:
     if not rule.is_symbolic:
         scale = math.lcm(*(chance.denominator for row in rows for chance in row))
         rows = [[int(chance * scale) for chance in row] for row in rows]
-    return np.array(rows, object)
+    matrix = np.array(rows, object)
+    matrix.flags.writeable = False
+    return matrix
 
 
 def entries_per_state(orbits: Orbits, matrix: np.ndarray) -> float:

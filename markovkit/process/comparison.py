@@ -17,9 +17,8 @@ from fractions import Fraction
 from typing import Any
 
 from markovkit.bounds import Bounds, number_json
-from markovkit.chains.sample import Sample, check_runs
+from markovkit.chains.sample import Sample
 from markovkit.process.simulator import simulate
-from markovkit.randomness import choose_seed
 
 FALSE_ALARMS = 1e-5
 _L = math.log(3.1 / FALSE_ALARMS)  # three ways to raise an alarm, and room for rounding
@@ -67,7 +66,6 @@ def compare(
     seed: int | None = None,
 ) -> Comparison:
     """Test `mean` by simulation. `worst` is the largest finite mean from any start."""
-    runs, seed = None if runs is None else check_runs(runs), choose_seed(seed)
     bounds = Bounds.of(mean)
     if bounds.is_infinite:
         return Comparison(mean, None, None, None, "not simulated: some runs never finish")

@@ -30,7 +30,9 @@ _COMMENT = re.compile(r"^%.*|[ \t]# .*|(?<=\})[ \t]*#.*|^([0-9]+[ \t]+[0-9]+) *#
 _NUMERAL = re.compile(r"[+-]?[0-9]+([.,][0-9]*)?([eE][+-]?[0-9]{1,2})?")
 _OTHER_MEANING = re.compile(r"0[0-9]|[1-9][0-9]{0,2}[.,]000$")  # a word in digits, or thousands
 _MISSING = re.compile("nan|n/?a|null|none|inf|[-?]|#.*", re.IGNORECASE)
-_SPREADSHEET_ERROR = re.compile(r"^(#N/A|#NAME\?|#(DIV/0|NULL|NUM|REF|VALUE)!)[ \t,;|]", re.MULTILINE)
+_SPREADSHEET_ERROR = re.compile(
+    r"^(#N/A|#NAME\?|#(DIV/0|NULL|NUM|REF|VALUE)!)[ \t,;|]", re.MULTILINE
+)
 _TITLE_ROWS = 10
 
 

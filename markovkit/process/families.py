@@ -24,14 +24,6 @@ MAX_ORDER = 10**18
 MAX_RANDOM_ORDER = 2**31
 
 
-def _cycle(name: str, n: int) -> Graph:
-    return _torus(name, n)
-
-
-def _path(name: str, n: int) -> Graph:
-    return _grid(name, n)
-
-
 def _complete(name: str, n: int) -> Graph:
     return Graph(
         name, n, math.comb(n, 2), lambda: np.transpose(np.triu_indices(n, 1)), transitive=True
@@ -138,8 +130,8 @@ def _erdos_renyi(name: str, n: int, p: Fraction, seed: int) -> Graph:
 
 # P is a probability, and every other parameter a whole number.
 FAMILIES: dict[str, tuple[Callable[..., Graph], str]] = {
-    "cycle": (_cycle, "N"),
-    "path": (_path, "N"),
+    "cycle": (_torus, "N"),
+    "path": (_grid, "N"),
     "complete": (_complete, "N"),
     "star": (_star, "N"),
     "grid": (_grid, "ROWSxCOLUMNS"),

@@ -65,6 +65,11 @@ class Graph:
         self._list_edges, self._blocks, self.bytes_per_edge = list_edges, blocks, bytes_per_edge
 
     @property
+    def is_family(self) -> bool:
+        """Does its name alone give it? Any other graph is already in memory."""
+        return isinstance(self.labels, range)
+
+    @property
     def is_complete(self) -> bool:
         return 2 * self.edge_count == self.order * (self.order - 1)
 
@@ -106,7 +111,7 @@ class Graph:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A family travels to another process as its name, and any other graph as its edges."""
-        if isinstance(self.labels, range):
+        if self.is_family:
             return as_graph, (self.name,)
         return listed, (self.name, self.labels, self.edges)
 

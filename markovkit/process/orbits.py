@@ -167,7 +167,7 @@ def least(images: Any) -> int:
 
 
 @inlined
-def least_after(images: Any, steps: Any, a: int, in_a: int, b: int, in_b: int) -> int:
+def least_after(images: Any, steps: Any, a: Any, in_a: int, b: Any, in_b: int) -> int:
     """The least image once digits a and b have changed by so much.
 
     Terms may wrap around in 32 bits. Their sum is a code, which fits, so it comes out right.

@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from markovkit.bounds import RTOL, Bounds, check_rtol
-from markovkit.errors import InputError, TooLargeError
+from markovkit.errors import TooLargeError
 from markovkit.process import builder
 from markovkit.process.graphs import as_graph
 from markovkit.process.rules import as_rule
 from markovkit.process.space import Space, is_searchable
 from markovkit.process.starts import Start, parse_start
-from markovkit.process.times import Solver, as_start, never_absorbs
+from markovkit.process.times import Solver, never_absorbs
 from markovkit.solve.system import MIN_RTOL
 
 if TYPE_CHECKING:
@@ -68,7 +68,7 @@ class Process:
         return self._solver.memory_estimate
 
     def chain(self, lump: bool = True) -> "Chain":
-        """The transition matrix, with the label "absorbed" on all plus.
+        """The transition matrix, with the labels "init" on all minus and "absorbed" on all plus.
 
         States are words in C and D, from all plus to all minus; with `lump`, one for each orbit.
         The lumped states of a complete graph are the numbers of pluses, 0 to n.
@@ -80,7 +80,7 @@ class Process:
         """The state of `chain(lump)` that stands for one start."""
         signs = self._signs(parse_start(start, self.graph))
         if not lump:
-            return str(as_start(signs))
+            return str(Start.of(signs))
         return self._solver.space[self._solver.space.locate(signs)]
 
     # Absorption
@@ -105,14 +105,24 @@ class Process:
         check_rtol(rtol)
         return self._solver.means(exact, rtol)
 
+    def why_infinite(self, start: Any = "minus") -> str | None:
+        """The reason, in words, why the mean is infinite, or None if it is finite."""
+        start = parse_start(start, self.graph)
+        if self._is_absorbed(start):
+            return None
+        if reason := self._plain_obstacle(start):
+            return reason
+        if self._solver_for(start).is_infinite(start):
+            return "the process can get to a state with no path to all plus"
+        return None
+
     def absorption_distribution(self, start: Any = "minus") -> "HittingDistribution":
         """The law of the absorption time, with its `tail`, `cdf`, `mass` and `quantile`."""
         from markovkit.chains.distributions.hitting_law import HittingDistribution, require_room
 
         start = parse_start(start, self.graph)
         solver = self._solver_for(start)
-        states = len(solver.space)
-        require_room(states, states * builder.entries_per_state(solver.space.orbits, self._matrix))
+        require_room(len(solver.space), solver.entries)
         weights = solver.weights  # first, as it refuses an oversized chain
         law = None if start.kind == "worst" else solver.space.law(start)
         return HittingDistribution(weights, solver.target, law)
@@ -173,8 +183,7 @@ class Process:
         start = parse_start(start, self.graph)
         check_rtol(rtol)
         runs, seed = None if runs is None else check_runs(runs), choose_seed(seed)
-        if self.rule.is_symbolic:
-            raise InputError(f"the rule {self.rule.name} is symbolic; give its symbols values")
+        self.rule.require_numbers()
         if (mean := self._plain_mean(start)) is not None:
             mean = longest = mean if exact else Bounds.of(mean)
         else:
@@ -182,35 +191,44 @@ class Process:
         return compare(self.graph, self.rule, start, mean, longest, runs=runs, seed=seed)
 
     def _playable(self, start: Start) -> Start:
-        """The simulator checks for itself the counts that plainly determine the answer."""
-        fewer = min(start.pluses, self.graph.order - start.pluses)
-        is_plain = fewer <= self.graph.transitive or self.graph.is_complete
+        """Settle what the simulator cannot: the worst state, and a count that needs symmetry."""
         if start.kind == "worst":
-            return as_start(self._signs(start))
-        if start.kind == "count" and not is_plain:
+            return Start.of(self._signs(start))
+        if start.needs_symmetry(self.graph):
             with suppress(TooLargeError):
-                return as_start(self._signs(start))
+                return Start.of(self._signs(start))
         return start
 
     def _signs(self, start: Start) -> np.ndarray:
         if start.kind == "worst":
             return self._solver.space.signs(self._solver.worst_state())
-        if start.kind == "state" or (start.kind == "count" and not start.pluses):
-            return start.state(self.graph.order)
-        return self._solver.space.pin(start)
+        if start.kind == "random" or start.needs_symmetry(self.graph):
+            return self._solver.space.pin(start)
+        return start.state(self.graph.order)
 
     def _plain_mean(self, start: Start) -> Any:
         """The mean, if the rule and the graph settle it without any states being listed."""
-        if start.kind in ("state", "count") and start.pluses == self.graph.order:
+        if self._is_absorbed(start):
             return Fraction(0)
+        return math.inf if self._plain_obstacle(start) else None
+
+    def _is_absorbed(self, start: Start) -> bool:
+        return start.pluses == self.graph.order
+
+    def _plain_obstacle(self, start: Start) -> str | None:
         if never_absorbs(self._matrix):
-            return math.inf
-        if is_searchable(self.graph) and (start.kind != "count" or start.pluses == 0):
-            blocks = self.graph.blocks()
-            isolated = ~blocks.cliques
-            isolated[blocks.edges] = False
-            if start.signs is not None:
-                isolated = np.repeat(isolated, blocks.sizes) & (start.signs < 0)
-            if isolated.any():
-                return math.inf
-        return None
+            return "under this rule minuses can take over, and two minuses never change"
+        if not is_searchable(self.graph) or (start.kind == "count" and start.pluses):
+            return None
+        blocks = self.graph.blocks()
+        is_stranded = ~blocks.cliques
+        is_stranded[blocks.edges] = False
+        if not is_stranded.any():  # before a family's blocks, of any size, are spread out
+            return None
+        is_stranded = np.repeat(is_stranded, blocks.sizes)
+        if start.signs is not None:
+            is_stranded &= start.signs < 0
+        if not is_stranded.any():
+            return None
+        label = self.graph.labels[int(is_stranded.argmax())]
+        return f"vertex {label!r} is isolated, so as a minus it never changes"

@@ -79,14 +79,17 @@ class Rule:
             }
         return table
 
-    @property
+    @cached_property
     def is_symbolic(self) -> bool:
         return not all(isinstance(p, Fraction) for row in self.table.values() for p in row.values())
 
-    def to_json(self) -> dict[str, Any]:
-        """A dictionary for `json.dumps`."""
+    def require_numbers(self) -> None:
         if self.is_symbolic:
             raise InputError(f"the rule {self.name} is symbolic; give its symbols values first")
+
+    def to_json(self) -> dict[str, Any]:
+        """A dictionary for `json.dumps`."""
+        self.require_numbers()
         table = {
             pair_text(pair): {pair_text(outcome): _text(p) for outcome, p in row.items()}
             for pair, row in self.table.items()

@@ -17,7 +17,7 @@ from markovkit.machine import in_parallel, require_memory, thread_count
 from markovkit.process import stepping
 from markovkit.process.graphs import Graph, as_graph
 from markovkit.process.rules import as_rule
-from markovkit.process.starts import Start, parse_start
+from markovkit.process.starts import parse_start
 from markovkit.process.stepping import CUT_OFF, RUN, STEPS, STUCK
 from markovkit.randomness import choose_seed
 
@@ -155,9 +155,11 @@ class _Lane:
 def _prepare(graph: Graph, rule: Any, start: Any) -> tuple[Any, ...]:
     """The edges, the isolated vertices, the moves and the start, as the kernel takes them."""
     rule, start = as_rule(rule), parse_start(start, graph)
-    if rule.is_symbolic:
-        raise InputError(f"the rule {rule.name} is symbolic; give its symbols values to simulate")
-    _check_start(start, graph)
+    rule.require_numbers()
+    if start.kind == "worst":
+        raise InputError("only the exact solver can find the worst start; give a state to simulate")
+    if start.needs_symmetry(graph):
+        raise start.ambiguity(graph)
     unlisted = graph.is_complete and graph.edge_count > LISTED_CLIQUE_EDGES
     if graph.order >= 2**31 or (graph.edge_count >= 2**31 and not unlisted):
         raise TooLargeError(
@@ -172,14 +174,3 @@ def _prepare(graph: Graph, rule: Any, start: Any) -> tuple[Any, ...]:
     minus = np.empty(0, bool) if start.kind == "random" else start.state(graph.order) < 0
     words = (edges[:, 0] << 32 | edges[:, 1]).view(np.uint64)
     return words, np.flatnonzero(alone), stepping.moves_of(rule), minus.view(np.uint8)
-
-
-def _check_start(start: Start, graph: Graph) -> None:
-    if start.kind == "worst":
-        raise InputError("only the exact solver can find the worst start; give a state to simulate")
-    fewer = min(start.pluses, graph.order - start.pluses)
-    if start.kind == "count" and fewer > graph.transitive and not graph.is_complete:
-        raise InputError(
-            f"on {graph.name} it may matter which {start.pluses:,} vertices are plus; "
-            "give one letter, C or D, for each vertex"
-        )

@@ -27,9 +27,8 @@ _LARGEST_FAMILY = 5_000  # vertices; past this a family is not built just to loo
 
 
 def is_searchable(graph: Graph) -> bool:
-    """Can its blocks be had at once? A graph with labels of its own is already in memory."""
-    is_family = isinstance(graph.labels, range)
-    return graph.has_blocks or not is_family or graph.order <= _LARGEST_FAMILY
+    """Can its blocks be had at once?"""
+    return graph.has_blocks or not graph.is_family or graph.order <= _LARGEST_FAMILY
 
 
 class Space(Sequence[Any]):
@@ -115,15 +114,12 @@ class Space(Sequence[Any]):
         if start.kind in ("worst", "random"):
             raise InputError(f"the start {start.kind!r} is not one state; give a word in C and D")
         signs = start.state(order)
-        if start.kind == "count" and 0 < start.pluses < order and not self.is_counted:
+        if start.needs_symmetry(self.graph):
             minuses = self.twins.minuses(signs).tolist()
             arrangements = math.prod(map(math.comb, self.twins.sizes.tolist(), minuses))
             orbit = arrangements * self._group().order // self._group(minuses).order
             if orbit != math.comb(order, start.pluses):
-                raise InputError(
-                    f"on {self.graph.name} it may matter which {start.pluses:,} of the vertices "
-                    "are plus; give one letter, C or D, for each vertex"
-                )
+                raise start.ambiguity(self.graph)
         return signs
 
     def law(self, start: Start) -> dict[int, Fraction]:

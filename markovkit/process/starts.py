@@ -31,6 +31,22 @@ class Start:
     pluses: int = 0
     signs: np.ndarray | None = None
 
+    @classmethod
+    def of(cls, signs: np.ndarray) -> "Start":
+        return cls("state", int((signs > 0).sum()), signs)
+
+    def needs_symmetry(self, graph: Graph) -> bool:
+        """Is it a count of pluses whose placings are not plainly all alike?"""
+        fewer = min(self.pluses, graph.order - self.pluses)
+        is_plain = fewer == 0 or graph.is_complete or (fewer == 1 and graph.transitive)
+        return self.kind == "count" and not is_plain
+
+    def ambiguity(self, graph: Graph) -> InputError:
+        return InputError(
+            f"on {graph.name} it may matter which {self.pluses:,} of the vertices are plus; "
+            "give one letter, C or D, for each vertex"
+        )
+
     def state(self, order: int) -> np.ndarray:
         """The signs of a "state"; for a "count", the state whose pluses come first."""
         if self.signs is not None:
@@ -76,7 +92,7 @@ def parse_start(start: Any, graph: Graph) -> Start:
     except (KeyError, TypeError):
         raise InputError(f"cannot read the start {start!r:.60}; give {_FORMS}") from None
     _check_length(len(signs), graph)
-    return Start("state", int((signs > 0).sum()), signs)
+    return Start.of(signs)
 
 
 def _check_length(length: int, graph: Graph) -> None:

@@ -61,6 +61,11 @@ class Solver:
 
     # Sizes
 
+    @cached_property
+    def entries(self) -> float:
+        """About how many the stored chain has."""
+        return len(self.space) * builder.entries_per_state(self.space.orbits, self._matrix)
+
     @property
     def memory_estimate(self) -> int:
         if self._prefers_stencil:
@@ -81,18 +86,16 @@ class Solver:
 
     def _stored_bytes(self, extra: int) -> int:
         entry = _FORMULA_BYTES if self._is_symbolic else builder.entry_bytes(self._row_sum)
-        row = entry * builder.entries_per_state(self.space.orbits, self._matrix)
-        return len(self.space) * math.ceil(20 + row + extra)
+        return math.ceil(len(self.space) * (20 + extra) + self.entries * entry)
 
     def _require(self, size: int) -> None:
         job = f"{self.space.graph.name}, with {len(self.space):,} states,"
         require_memory(size, job, SIMULATE)
 
     def _require_exact(self) -> None:
-        states = len(self.space)
-        entries = states * builder.entries_per_state(self.space.orbits, self._matrix)
+        edges = min(self.space.graph.edge_count, 2**64)
         try:
-            lifting.require_exact_size(states, entries, min(self.space.graph.edge_count, 2**64))
+            lifting.require_exact_size(len(self.space), self.entries, edges)
         except TooLargeError as error:
             raise TooLargeError(f"{self.space.graph.name}: {error}") from None
 
@@ -112,7 +115,7 @@ class Solver:
         from markovkit.chains import Chain
 
         if not self._is_symbolic:
-            return Chain.from_weights(self.weights, self.space, labels={"absorbed": self.target})
+            return Chain.from_weights(self.weights, self.space, labels=self._labels())
         self._require(self._stored_bytes(0))
         chances = self._matrix / self.space.graph.edge_count
         indptr, indices, values = self._ordered(*builder.build_objects(self.space.orbits, chances))
@@ -120,7 +123,11 @@ class Solver:
         sources = np.repeat(np.arange(len(rows)), np.diff(indptr)).tolist()
         for source, column, value in zip(sources, indices.tolist(), values):
             rows[source][column] = rows[source].get(column, 0) + value
-        return Chain.from_rows(rows, self.space, labels={"absorbed": self.target})
+        return Chain.from_rows(rows, self.space, labels=self._labels())
+
+    def _labels(self) -> dict[str, np.ndarray]:
+        """All plus is at one end of the states, and all minus at the other."""
+        return {"init": self.target[::-1], "absorbed": self.target}
 
     def _ordered(self, indptr: Any, indices: Any, values: Any) -> tuple[Any, Any, Any]:
         if not self.space.is_counted:
@@ -171,6 +178,9 @@ class Solver:
             at = np.flatnonzero(upper >= lower.max())
         return max(self._system.solve_exact(at=at))
 
+    def is_infinite(self, start: Start) -> bool:
+        return bool(self._infinite[self._states_of(start)].any())
+
     def means(self, exact: bool, rtol: float) -> Any:
         from markovkit.chains.results import Numbers, StateValues
         from markovkit.chains.states import Names
@@ -198,9 +208,9 @@ class Solver:
         bounds = self._bounds(RTOL if exact else _share_of(rtol, start))
         mean = self.mean(start, exact, rtol) if exact else self._combine(start, bounds[at])
         if start.kind == "worst":
-            start = as_start(self.space.signs(self.worst_state(bounds)))
+            start = Start.of(self.space.signs(self.worst_state(bounds)))
         elif start.kind == "count":
-            start = as_start(start.state(self.space.graph.order))
+            start = Start.of(start.state(self.space.graph.order))
         return start, mean, bounds.max()
 
     def _admit(self, exact: bool) -> None:
@@ -239,10 +249,6 @@ class Solver:
         bits = [1 << stencil.bits[classes == c] for c in range(classes.max() + 1)]
         places = self.space.orbits.sums([np.append(0, row.cumsum()) for row in bits], at)
         return lifting.enclose(stencil, totals, rtol, np.subtract(stencil.size - 1, places, places))
-
-
-def as_start(signs: np.ndarray) -> Start:
-    return Start("state", int((signs > 0).sum()), signs)
 
 
 def _share_of(rtol: float, start: Start) -> float:

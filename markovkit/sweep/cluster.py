@@ -12,7 +12,6 @@ from typing import Any
 
 from markovkit.chains.sample import Sample
 from markovkit.errors import InputError, MarkovkitError
-from markovkit.process.graphs import as_graph
 from markovkit.process.simulator import default_runs
 from markovkit.sweep.jobs import Job, sample_cells
 from markovkit.sweep.table import Cells
@@ -74,7 +73,7 @@ def _ranges(job: Job, parts: int, job_count: int) -> list[tuple[int, int]]:
     """The first run and the number of runs of each part; none for a job that stays whole."""
     if job.settings.kind == "simulate" and job.start != "worst":
         with suppress(MarkovkitError):
-            graph = job.graph or as_graph(job.graph_name)
+            graph = job.built_graph()
             runs = job.settings.runs or default_runs(graph)
             # A small graph can be slow too, so split anything while workers would be idle.
             if runs * graph.order >= LARGE_SIMULATION or job_count < parts:

@@ -5,20 +5,22 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 from markovkit.bounds import RTOL, Bounds, check_rtol, number_json
 from markovkit.chains.sample import Sample, check_count, check_runs
 from markovkit.errors import InputError, MarkovkitError
 from markovkit.machine import thread_count
-from markovkit.process.graphs import Graph, as_graph
+from markovkit.process import families
+from markovkit.process.graphs import Graph
 from markovkit.process.process import Process
 from markovkit.process.rules import Rule
 from markovkit.sweep.table import Cells, Key, cells_of, key_of
 
 KINDS = ("bounds", "exact", "simulate", "compare")
 _TINY_ORDER = 12  # a few thousand states need no estimate of their memory
+_named = lru_cache(maxsize=1)(families.build)  # jobs on one graph follow one another
 
 
 @dataclass(frozen=True)
@@ -81,25 +83,26 @@ class Job:
     def key(self) -> Key:
         return key_of(cells_of(self._identity))
 
-    def process(self) -> Process:
-        return Process(self.graph or self.graph_name, self.rule)
+    def built_graph(self) -> Graph:
+        return self.graph or _named(self.graph_name)
 
     def run(self, reserve: Callable[[float], None] = lambda size: None) -> Cells:
         """The row, whatever happens. `reserve` may wait until that many bytes are free."""
         try:
-            process = self.process()
+            process = Process(self.built_graph(), self.rule)
             reserve(self._memory(process))
-            return self.row(self._answer(process), process.graph)
+            return self.row(self._answer(process))
         except Exception as error:
             return self.failure(error)
 
     def simulate(self, first_run: int, runs: int) -> Sample:
-        return self._sample(self.process(), first_run, runs)
+        return self._sample(Process(self.built_graph(), self.rule), first_run, runs)
 
-    def row(self, answer: dict[str, Any], graph: Graph | None = None) -> Cells:
+    def row(self, answer: dict[str, Any]) -> Cells:
+        size = {}
         with suppress(MarkovkitError):
-            graph = graph or self.graph or as_graph(self.graph_name)
-        size = {"vertices": graph.order, "edges": graph.edge_count} if graph else {}
+            graph = self.built_graph()
+            size = {"vertices": graph.order, "edges": graph.edge_count}
         return cells_of(self._identity | size | answer)
 
     def failure(self, error: BaseException) -> Cells:

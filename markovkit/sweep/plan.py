@@ -58,7 +58,7 @@ def _expanded(items: Any) -> list[Any]:
 
 def _graphs(graph: Any) -> list[tuple[str, str, Graph | None]]:
     """Each graph's name; and, if the name alone does not give it, its data and itself."""
-    if isinstance(graph, Graph) and isinstance(graph.labels, range):
+    if isinstance(graph, Graph) and graph.is_family:
         graph = graph.name
     if isinstance(graph, str) and not graph_files.names_a_file(graph):
         if families.family_of(graph) == "graph6":

@@ -127,6 +127,27 @@ def test_bad_input_gets_one_message(shell, command, message):
     assert message in printed.err and printed.err.count("Error") == 1 and not printed.out
 
 
+@pytest.mark.parametrize("command", ["time", "compare"])
+def test_an_infinite_time_is_explained(shell, command):
+    assert "vertex 2 is isolated" in shell(f"{command} graph6:B_").out
+    assert "isolated" in shell.json(f"{command} graph6:B_")["why"]
+    assert "why" not in shell.json(f"{command} graph6:B_ --start DDC")
+
+
+@pytest.mark.parametrize(
+    "job", ["cycle:5", "complete:4", "cycle:5 --start CCDCD", "star:4 --start worst"]
+)
+@pytest.mark.parametrize("option", ["", "--full", "--format storm"])
+def test_an_exported_model_starts_where_the_process_does(shell, job, option):
+    shell(f"matrix {job} {option} -o x.tra")
+    found = shell.json("chain x.tra --target absorbed --exact")["mean"]
+    assert found == shell.json(f"time {job} --exact")["mean"]
+
+
+def test_a_start_is_only_for_a_tra_file(shell):
+    assert ".tra" in shell("matrix cycle:5 --start 1 -o x.csv", 2).err
+
+
 def test_a_file_is_described_as_it_was_read(shell):
     Path("ring.txt").write_text("2 0\n0 1\n1 3\n3 2\n")
     found = shell.json("simulate ring.txt --start 1 --runs 1e2 --space-time run.png")

@@ -137,6 +137,26 @@ def test_all_times_are_a_mapping_over_the_lumped_states():
     assert dict(Process("complete:2").absorption_times(exact=True)) == {0: 1, 1: 2, 2: 0}
 
 
+def test_an_infinite_mean_has_a_reason():
+    lonely = nx.path_graph(3)
+    lonely.add_node("hermit")
+    frozen = {"CC": "CC", "CD": "CD", "DC": "DC", "DD": "CC"}
+    assert "'hermit' is isolated" in Process(lonely).why_infinite()
+    assert "minuses can take over" in Process("cycle:99", "voter").why_infinite()
+    assert "no path" in Process("cycle:5", frozen).why_infinite()
+    assert Process(lonely).why_infinite("DDDC") is None
+    assert Process("cycle:99", "voter").why_infinite("plus") is None
+    assert Process("path:2", frozen).why_infinite() is None
+
+
+def test_codes_past_32_bits():
+    spider = nx.Graph([(end, (leg, int(end != 0))) for leg in range(17) for end in (0, (leg, 0))])
+    process = Process(spider)
+    assert process._solver.space.orbits.code_count == 2**35
+    assert process.state_count == 2 * math.comb(17 + 3, 3)
+    assert process.compare(seed=1, runs=4000).agrees
+
+
 def test_infinite_times_need_no_states():
     lonely = nx.cycle_graph(200)
     lonely.add_node("alone")
