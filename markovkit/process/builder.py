@@ -18,6 +18,10 @@ from markovkit.machine import in_parallel, thread_count
 from markovkit.process.orbits import SIMULATE, Coding, Orbits, least, least_after, move_to
 from markovkit.process.rules import PAIRS, Rule
 
+Rows = tuple[np.ndarray, np.ndarray, np.ndarray]  # indptr, indices and values
+
+_MOST_DIGITS = 5
+
 
 @lru_cache(maxsize=64)
 def rule_matrix(rule: Rule) -> np.ndarray:
@@ -46,40 +50,64 @@ def entries_per_state(orbits: Orbits, matrix: np.ndarray) -> float:
     return 1 + singles * present.sum() + doubles * (present @ np.triu(joined) @ present)
 
 
-def entry_bytes(row_sum: int) -> int:
-    """The memory of one entry, with the solver's copy where it needs one."""
-    return 4 + _value_type(row_sum).itemsize if row_sum < 2**53 else 150 + row_sum.bit_length() // 7
+def entry_bytes(row_sum: int, edge_count: int) -> int:
+    """The memory of one transition, with the solver's copy where it needs one."""
+    if row_sum < 2**53:
+        return 4 + _value_type(row_sum).itemsize
+    return 56 * len(_digit_places(row_sum, edge_count)) or 150 + row_sum.bit_length() // 7
 
 
 def _value_type(row_sum: int) -> np.dtype:
     return np.min_scalar_type(row_sum) if row_sum < 2**16 else np.dtype(np.float64)
 
 
-def build(orbits: Orbits, matrix: np.ndarray, row_sum: int) -> tuple[Any, Any, Any]:
-    """Compressed rows under a rule with whole weights, in which each row sums to `row_sum`."""
-    if row_sum >= 2**53:
+def _digit_places(row_sum: int, edge_count: int) -> range:
+    """Where to cut the rule's weights so that a digit times a count of edges is below 2**53.
+
+    Empty if that takes so many digits that Python's integers do better.
+    """
+    places = range(0, (row_sum // edge_count).bit_length(), max(53 - edge_count.bit_length(), 1))
+    return places if len(places) <= _MOST_DIGITS and edge_count < 2**52 else range(0)
+
+
+def build(orbits: Orbits, matrix: np.ndarray, edge_count: int) -> Rows:
+    """Compressed rows under a rule with whole weights.
+
+    A weight too long for a float is given as several entries, one for each of its digits.
+    """
+    row_sum = edge_count * sum(matrix[0])
+    if row_sum < 2**53:
+        return _build(orbits, matrix, _value_type(row_sum))
+    if not (places := _digit_places(row_sum, edge_count)):
         return build_objects(orbits, matrix)
-    return _build(orbits, matrix.astype(np.int64), _value_type(row_sum))
+    digits = [((matrix >> place) % 2**places.step, 2.0**place) for place in places]
+    return _combination(orbits, digits, np.float64)
 
 
-def build_objects(orbits: Orbits, matrix: np.ndarray) -> tuple[Any, Any, Any]:
-    """Compressed rows for weights of any kind: they are linear in the rule's entries."""
+def build_objects(orbits: Orbits, matrix: np.ndarray) -> Rows:
+    """Compressed rows for weights of any kind."""
+    weights = dict.fromkeys(matrix[matrix != 0])
+    return _combination(orbits, [(matrix == weight, weight) for weight in weights], object)
+
+
+def _combination(orbits: Orbits, terms: list[tuple[np.ndarray, Any]], dtype: Any) -> Rows:
+    """The rows of a sum of terms matrix × factor: they are linear in the rule's matrix."""
     sources, targets, values = [], [], []
-    for weight in dict.fromkeys(matrix[matrix != 0]):
-        indptr, indices, counts = _build(orbits, (matrix == weight).astype(np.int64), np.int64)
-        sources.append(np.repeat(np.arange(len(indptr) - 1), np.diff(indptr)))
+    for matrix, factor in terms:
+        indptr, indices, counts = _build(orbits, matrix, np.int64)
+        sources.append(np.repeat(np.arange(orbits.count, dtype=np.int32), np.diff(indptr)))
         targets.append(indices)
-        values.append(counts.astype(object) * weight)
+        values.append(counts.astype(dtype) * factor)
     rows = np.concatenate(sources)
     order = np.argsort(rows, kind="stable")
     indptr = np.append(0, np.bincount(rows).cumsum())
     return indptr, np.concatenate(targets)[order], np.concatenate(values)[order]
 
 
-def _build(orbits: Orbits, matrix: np.ndarray, dtype: Any) -> tuple[Any, Any, Any]:
+def _build(orbits: Orbits, matrix: np.ndarray, dtype: Any) -> Rows:
     if orbits.count >= 2**31:
         raise TooLargeError(f"{orbits.count:,} states are past the limit of 2^31. {SIMULATE}")
-    codes, coding = orbits.codes, orbits.coding
+    codes, coding, matrix = orbits.codes, orbits.coding, matrix.astype(np.int64)
     joined = np.ascontiguousarray(orbits.twins.joined[orbits.classes][:, orbits.classes], np.int64)
     links = np.ascontiguousarray(np.argwhere(np.triu(joined)), np.uint64)
     # Codes that agree above the lowest `shift` bits share a bucket, which shortens each search.

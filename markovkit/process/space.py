@@ -5,7 +5,6 @@ import numbers
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from functools import cached_property
-from itertools import islice
 from operator import getitem
 from typing import Any
 
@@ -141,11 +140,8 @@ class Space(Sequence[Any]):
         shares = BoundsArray(self.orbits.code_counts(), exponent=-self.graph.order)
         sizes = self.twins.sizes
         for c in np.flatnonzero(sizes > 1):
-            row, binomials = BoundsArray(np.zeros(sizes[c] + 1)), _binomials(int(sizes[c]))
-            for first in range(0, len(row), 1000):  # not all the long integers at once
-                row[first : first + 1000] = BoundsArray.of(islice(binomials, 1000))
             tables = [np.arange(size + 1) * (other == c) for other, size in enumerate(sizes)]
-            shares *= row[self.orbits.sums(tables)]
+            shares *= _binomial_bounds(int(sizes[c]))[self.orbits.sums(tables)]
         return shares
 
 
@@ -154,3 +150,16 @@ def _binomials(size: int) -> Iterator[int]:
     for k in range(size + 1):
         yield value
         value = value * (size - k) // (k + 1)
+
+
+def _binomial_bounds(size: int) -> BoundsArray:
+    """The same recurrence on the leading bits, rounded outward: in full it takes quadratic time."""
+    lower, upper, exponent, rows = 2**128, 2**128, -128, []
+    for k in range(size + 1):
+        cut = upper.bit_length() - 53
+        rows.append((lower >> cut, -(-upper >> cut), exponent + cut))
+        factor = (size - k) << 128
+        lower, upper = lower * factor // (k + 1), -(-upper * factor // (k + 1))
+        cut = max(upper.bit_length() - 128, 0)
+        lower, upper, exponent = lower >> cut, -(-upper >> cut), exponent + cut - 128
+    return BoundsArray(*np.array(rows).T)

@@ -56,7 +56,8 @@ class Solver:
     def __init__(self, space: Space, matrix: np.ndarray) -> None:
         self.space, self._matrix = space, matrix
         self._is_symbolic = not all(isinstance(weight, int) for weight in matrix.flat)
-        self._row_sum = 1 if self._is_symbolic else space.graph.edge_count * sum(matrix[0])
+        self._edge_count = space.graph.edge_count
+        self._row_sum = 1 if self._is_symbolic else self._edge_count * sum(matrix[0])
         self._is_certain = always_absorbs(matrix) and not space.twins.isolated.any()
 
     # Sizes
@@ -85,7 +86,8 @@ class Solver:
         )
 
     def _stored_bytes(self, extra: int) -> int:
-        entry = _FORMULA_BYTES if self._is_symbolic else builder.entry_bytes(self._row_sum)
+        entry = builder.entry_bytes(self._row_sum, self._edge_count)
+        entry = _FORMULA_BYTES if self._is_symbolic else entry
         return math.ceil(len(self.space) * (20 + extra) + self.entries * entry)
 
     def _require(self, size: int) -> None:
@@ -93,7 +95,7 @@ class Solver:
         require_memory(size, job, SIMULATE)
 
     def _require_exact(self) -> None:
-        edges = min(self.space.graph.edge_count, 2**64)
+        edges = min(self._edge_count, 2**64)
         try:
             lifting.require_exact_size(len(self.space), self.entries, edges)
         except TooLargeError as error:
@@ -106,9 +108,8 @@ class Solver:
         if self._is_symbolic:
             raise InputError("this needs numbers, but the rule has symbols; give them values")
         self._require(self._stored_bytes(0))
-        return Weights(
-            *self._ordered(*builder.build(self.space.orbits, self._matrix, self._row_sum))
-        )
+        rows = builder.build(self.space.orbits, self._matrix, self._edge_count)
+        return Weights(*self._ordered(*rows))
 
     @cached_property
     def chain(self) -> "Chain":
@@ -117,7 +118,7 @@ class Solver:
         if not self._is_symbolic:
             return Chain.from_weights(self.weights, self.space, labels=self._labels())
         self._require(self._stored_bytes(0))
-        chances = self._matrix / self.space.graph.edge_count
+        chances = self._matrix / self._edge_count
         indptr, indices, values = self._ordered(*builder.build_objects(self.space.orbits, chances))
         rows: list[dict[int, Any]] = [{} for _ in range(len(self.space))]
         sources = np.repeat(np.arange(len(rows)), np.diff(indptr)).tolist()

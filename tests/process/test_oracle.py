@@ -10,8 +10,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from markovkit import Process
+from markovkit import Process, Rule
+from markovkit.formats import read_chain, write_chain
 from markovkit.process import orbits, times
+from markovkit.process.space import _binomial_bounds
 
 RULES = {
     "hcr": oracle.hcr,
@@ -104,11 +106,36 @@ def test_random_graphs_and_rules(graph, table):
         assert mean in process.absorption_time(start)
 
 
-@given(graphs(most=5), tables(largest=10**12))
+@given(graphs(most=5), st.sampled_from([10**5, 10**12, 10**40]).flatmap(tables))
 def test_rules_with_long_probabilities(graph, table):
     process, rows = Process(graph, table), oracle.transitions(graph, table.get)
     assert_lumps(process, rows)
     assert_means(process, oracle.mean_times(rows))
+
+
+@pytest.mark.parametrize("noise", ["1e-9", "0.30000000000000004", "1e-60"])
+def test_long_weights_stay_exact_in_every_use(noise, tmp_path):
+    graph, rule = nx.star_graph(3), Rule.noisy_hcr(noise)
+    process, rows = (
+        Process(graph, rule),
+        oracle.transitions(graph, oracle.noisy_hcr(Fraction(noise))),
+    )
+    write_chain(process.chain(lump=False), tmp_path / "chain.csv")
+    written = read_chain(tmp_path / "chain.csv")
+    assert {word: written.row(word) for word in rows} == rows
+    tail = written.hitting_distribution("CCCC", "DDDD").tail(9, exact=True)
+    assert process.tail(9, exact=True) == tail and tail in process.tail(9)
+    share = (
+        written.average_reward([word.count("C") for word in written.states], "DDDD", exact=True) / 4
+    )
+    assert process.cooperation(exact=True) == share and share in process.cooperation()
+
+
+@pytest.mark.parametrize("size", [1, 2, 57, 3000])
+def test_bounds_on_binomials(size):
+    bounds = _binomial_bounds(size)
+    assert all(math.comb(size, k) in bounds[k] for k in range(size + 1))
+    assert bounds.width() < 1e-15
 
 
 def test_every_pattern_of_possible_outcomes_decides_infinity_rightly():
