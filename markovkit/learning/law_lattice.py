@@ -9,6 +9,7 @@ Nothing positive underflows to zero, so a zero is exact.
 """
 
 import math
+from functools import partial
 from itertools import product
 from typing import Any
 
@@ -19,6 +20,7 @@ from markovkit.errors import TooLargeError
 from markovkit.kernels import inlined
 from markovkit.learning import steps
 from markovkit.learning.elementary import LEAST_EXPONENT
+from markovkit.learning.law_tree import States
 from markovkit.learning.match import Encoding, Match
 from markovkit.learning.opponents import Exploiter, FictitiousPlay
 from markovkit.learning.players import ErevRoth
@@ -27,6 +29,7 @@ from markovkit.solve.bounds_array import BoundsArray
 from markovkit.solve.floats import ROUNDOFF
 
 MAX_MOVES = 5 * 10**10
+MAX_ERROR = 1e-3  # up to here, a factor of 1.01 covers the products of errors
 
 _LEAST_MASS = 1e-200  # a smaller product is raised, by less than this; laws.SLACK covers it
 _LANES = 128
@@ -34,14 +37,10 @@ _STATES_PER_CALL = 2**21
 
 
 class Lattice:
-    """`error` bounds the relative error of each result, and is infinite if none can be proved."""
+    """`error` bounds the relative error of each result, unless it is above MAX_ERROR."""
 
     def __init__(self, match: Match, periods: int, effort: float) -> None:
-        self.match, self.periods, self.error = match, periods, math.inf
-        learners = [player for player in match.players if isinstance(player, ErevRoth)]
-        if len(match.outcomes) == 1 or not all(player.is_cumulative for player in learners):
-            return
-        self.encoding = Encoding(match)
+        self.match, self.periods = match, periods
         self.cells = [(k, cell) for k, own in enumerate(match.outcomes.values()) for cell in own]
         recalled = [
             [0] if player.is_cumulative else range(seat.size)
@@ -49,6 +48,7 @@ class Lattice:
         ]
         self.lasts = list(product(*recalled))
         self._check_size(effort * MAX_MOVES)
+        self.encoding = Encoding(match)
         self.gains = self._gains()
         self.ceilings = self.encoding.levels + periods * self.gains.max(axis=0)
         roundings: float = len(self.cells) * len(self.lasts)
@@ -56,8 +56,7 @@ class Lattice:
             roundings += 2 * self._weight_roundings(player) + seat.size + 1
         self.error = 1.01 * (periods + 1) * roundings * ROUNDOFF
 
-    def follow(self) -> tuple[np.ndarray, BoundsArray, Any]:
-        """As `law_tree.follow`."""
+    def follow(self) -> States:
         encoding, kinds, periods = self.encoding, len(self.gains), self.periods
         counts, successors = _ranked_states(kinds, periods)
         size, actions, seats = counts.shape[1] - _LANES, len(encoding.levels), len(encoding.rules)
@@ -90,12 +89,9 @@ class Lattice:
         reached = np.nonzero(mass)
         counts = counts[:, reached[1]]
         counts[-1] += periods
-
-        def enclose(values: np.ndarray, error: float) -> BoundsArray:
-            return BoundsArray(values[reached]).widened(error)
-
         step = self.error / (periods + 1)  # a state's shares do not depend on earlier roundings
-        return counts, enclose(mass, self.error), lambda row: enclose(shares[:, row], step)
+        share = partial(_enclose_share, shares, reached, step)
+        return counts, BoundsArray(mass[reached]).widened(self.error), share
 
     def _check_size(self, most: float) -> None:
         kinds, periods = len(self.match.outcomes), self.periods
@@ -107,7 +103,7 @@ class Lattice:
                 f"the law of {kinds:,} outcomes after {periods:,} periods is too large to hold: "
                 f"it takes more than {most:.0e} moves. Use fewer periods, or simulate."
             )
-        each = 24 * kinds + len(self.lasts) * (160 + 8 * len(self.encoding.levels))
+        each = 24 * kinds + len(self.lasts) * (160 + 8 * sum(self.match.game.payoffs[0].shape))
         if states >= 2**31:
             raise TooLargeError("a law cannot hold more than 2**31 states; use fewer periods")
         require_memory(
@@ -139,10 +135,10 @@ class Lattice:
             return 0 if self._whole_total(i) < 2**44 else math.inf
         if player.watches:
             rival = self.match.players[1 - i]
-            scale = max(encoding.rewards[i].max(), 1) if encoding.whole[i] else math.inf
-            scale = (
-                min(player.margin.denominator, 2**44) if isinstance(player, Exploiter) else scale
-            )
+            if isinstance(player, Exploiter):
+                scale: float = min(player.margin.denominator, 2**44)
+            else:
+                scale = max(encoding.rewards[i].max(), 1) if encoding.whole[i] else math.inf
             is_plain = isinstance(rival, ErevRoth) and rival.is_proportional
             return 0 if is_plain and scale * self._whole_total(1 - i) < 2**44 else math.inf
         if not isinstance(player, ErevRoth):
@@ -159,6 +155,10 @@ class Lattice:
         elif player.power != 1:
             return math.inf
         return 4 * (error + rule["size"] + 4) / rule["spare"] if player.floor else error
+
+
+def _enclose_share(shares: np.ndarray, reached: Any, error: float, row: int) -> BoundsArray:
+    return BoundsArray(shares[:, row][reached]).widened(error)
 
 
 def _ranked_states(kinds: int, periods: int) -> tuple[np.ndarray, np.ndarray]:

@@ -5,7 +5,7 @@ Probabilities are rationals, or python-flint balls, whose arithmetic keeps its o
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from fractions import Fraction
 from itertools import product
 from typing import Any
@@ -17,38 +17,44 @@ from markovkit import progress
 from markovkit.bounds import Bounds
 from markovkit.errors import InputError, TooLargeError
 from markovkit.learning.match import Match
-from markovkit.learning.players import ErevRoth
-from markovkit.rationals import from_flint, to_flint
+from markovkit.learning.players import ErevRoth, Profile
+from markovkit.machine import require_memory
+from markovkit.rationals import from_flint, from_point, to_flint
 from markovkit.solve.bounds_array import BoundsArray
 
 MAX_MOVES = 500_000
 _BITS_PER_MOVE = 2_000  # arithmetic on a fraction this long costs about as much as a move
 
+States = tuple[np.ndarray, Any, Callable[[int], Any]]
+"""The final states' counts (outcome, state), their probabilities, and a function that gives an
+action's probability in each. The vectors hold flint rationals, or are BoundsArrays."""
 
-def follow(
-    match: Match, periods: int, exact: bool, effort: float = 1
-) -> tuple[np.ndarray, Any, Any]:
-    """The final states' counts (outcome, state), their probabilities, and a function that gives
-    an action's probability in each. Vectors hold flint rationals if `exact`, else bounds."""
-    if not all(player.is_rational for player in match.players if isinstance(player, ErevRoth)):
-        if exact:
-            raise InputError("logit choice and fractional powers have no law in fractions")
-        if any(player.watches for player in match.players):
-            raise InputError(
-                "no law is proved for a response to logit choice or a fractional power"
-            )
-    if _expected_moves(match, periods) > effort * MAX_MOVES:
-        raise _too_large(match, periods, exact)
-    with ctx.workprec(192):
-        states = _last_states(match, periods, exact, effort)
-        mixes = [sum(_strategies(match, memories), ()) for _, memories in states.values()]
+
+def follow(match: Match, periods: int, exact: bool, effort: float = 1) -> States:
+    # A response needs the rival's probabilities exactly, to tell a tie from a near miss.
+    as_balls = not exact and not any(player.watches for player in match.players)
+    if not (as_balls or all(learner.is_rational for learner in match.learners)):
+        raise InputError(
+            "logit choice and fractional powers have no law in fractions"
+            if exact
+            else "no law is proved for a response to logit choice or a fractional power"
+        )
+    _check_size(match, periods, exact, as_balls, effort)
+    # A floor near 1/actions divides a difference by a small number, which costs that many bits.
+    spare = min(1 - getattr(p, "floor", 0) * s.size for p, s in zip(match.players, match.seats))
+    with ctx.workprec(192 + int(1 / spare).bit_length()):
+        states = _last_states(match, periods, exact, as_balls, effort)
+        mixes = [sum(_strategies(match, memories, as_balls), ()) for _, memories in states.values()]
         vector = np.array if exact else _enclose
         mass = vector([mass for mass, _ in states.values()])
         shares = [vector(list(column)) for column in zip(*mixes)]
     return np.array([counts for counts, _ in states]).T, mass, shares.__getitem__
 
 
-def _last_states(match: Match, periods: int, exact: bool, effort: float) -> dict[Any, list[Any]]:
+def _last_states(
+    match: Match, periods: int, exact: bool, as_balls: bool, effort: float
+) -> dict[Any, list[Any]]:
+    """From (counts, the memories that they leave open) to [probability, all the memories]."""
     numbers = {cell: k for k, cells in enumerate(match.outcomes.values()) for cell in cells}
     seated = list(zip(match.players, match.seats))
     ordered = [i for i, player in enumerate(match.players) if not player.is_cumulative]
@@ -61,24 +67,17 @@ def _last_states(match: Match, periods: int, exact: bool, effort: float) -> dict
             before = spent
             for (counts, _), (mass, memories) in states.items():
                 cost = 1 + (mass.q.bit_length() / _BITS_PER_MOVE if exact else 0)
-                for profile, share in _moves(match, memories):
+                for profile, share in _moves(_strategies(match, memories, as_balls)):
                     k = numbers[profile]
-                    later = {
-                        i: match.players[i].next_memory(
-                            match.seats[i], memories[i], profile, period
-                        )
-                        for i in ordered
-                    }
-                    key = (*counts[:k], counts[k] + 1, *counts[k + 1 :]), tuple(later.values())
-                    if key not in following:
+                    counted = (*counts[:k], counts[k] + 1, *counts[k + 1 :])
+                    if ordered or (state := following.get((counted, ()))) is None:
                         revised = [
-                            later[i]
-                            if i in later
-                            else p.next_memory(s, memories[i], profile, period)
-                            for i, (p, s) in enumerate(seated)
+                            player.next_memory(seat, memory, profile, period)
+                            for (player, seat), memory in zip(seated, memories)
                         ]
-                        following[key] = [0, revised]
-                    following[key][0] += mass * share
+                        key = counted, tuple(revised[i] for i in ordered)
+                        state = following.setdefault(key, [0, revised])
+                    state[0] += mass * share
                     spent += cost
             # Later periods cost no less than this one, so the refusal can come early.
             if spent + (spent - before) * (periods - period) > 2 * effort * MAX_MOVES:
@@ -88,36 +87,51 @@ def _last_states(match: Match, periods: int, exact: bool, effort: float) -> dict
     return states
 
 
-def _strategies(match: Match, memories: Any) -> list[tuple[Any, ...]]:
+def _strategies(match: Match, memories: Any, as_balls: bool) -> list[tuple[Any, ...]]:
     found: list[Any] = [None] * len(memories)
     for i in match.order:
-        found[i] = match.players[i].strategy(match.seats[i], memories[i], found[-1 - i])
+        if isinstance(player := match.players[i], ErevRoth):
+            found[i] = player.choose(memories[i], as_balls)
+        else:
+            found[i] = player.strategy(match.seats[i], memories[i], found[-1 - i])
     return [tuple(to_flint(p) if isinstance(p, Fraction) else p for p in mix) for mix in found]
 
 
-def _moves(match: Match, memories: Any) -> Iterator[tuple[tuple[int, ...], Any]]:
-    mixes = [
-        [(a, p) for a, p in enumerate(mix) if isinstance(p, arb) or p]
-        for mix in _strategies(match, memories)
-    ]
+def _moves(strategies: list[tuple[Any, ...]]) -> Iterator[tuple[Profile, Any]]:
+    mixes = [[(a, p) for a, p in enumerate(mix) if isinstance(p, arb) or p] for mix in strategies]
     for picks in product(*mixes):
         profile, shares = zip(*picks)
         yield profile, math.prod(shares)
 
 
-def _expected_moves(match: Match, periods: int) -> int:
-    """The size of the tree of histories, or of the lattice of counts if that is what matters."""
+def _check_size(match: Match, periods: int, exact: bool, as_balls: bool, effort: float) -> None:
+    """By the tree of histories, or by the lattice of counts if that is what matters."""
     branches = math.prod(p.breadth(seat) for p, seat in zip(match.players, match.seats))
-    moves = branches ** min(periods, 64)
-    if all(player.is_cumulative for player in match.players if isinstance(player, ErevRoth)):
-        kinds = min(len(match.outcomes), branches)
-        moves = min(moves, branches * math.comb(min(periods, 10**7) + kinds - 1, kinds))
-    return max(moves, periods) * (1 + len(match.outcomes) // 50)  # a state lists every count
+    moves = states = branches ** min(periods, 64)
+    if match.learners_are_cumulative:
+        kinds, steps = min(len(match.outcomes), branches), min(periods, 10**7)
+        moves = min(moves, branches * math.comb(steps + kinds - 1, kinds))
+        states = moves * kinds // (branches * steps)
+    work = max(moves, periods) * (1 + len(match.outcomes) // 50)  # a state lists every count
+    if work * (1 if as_balls else _choice_cost(match)) > effort * MAX_MOVES:
+        raise _too_large(match, periods, exact)
+    require_memory(3000 * states, f"the law after {periods:,} periods", "Use fewer, or simulate.")
+
+
+def _choice_cost(match: Match) -> int:
+    """A power lengthens an exact choice, and Python reduces a fraction in quadratic time."""
+    bits = [0]
+    for player, seat, memory in zip(match.players, match.seats, match.memories):
+        if isinstance(player, ErevRoth):
+            amounts = *memory, *seat.payoffs.flat, player.reference, player.unplayed
+            longest = max(to_flint(x).height_bits() for x in (*amounts, player.forgetting))
+            bits.append(int(player.power) * (longest + 8))
+    return 1 + (max(bits) // _BITS_PER_MOVE) ** 2
 
 
 def _too_large(match: Match, periods: int, exact: bool) -> TooLargeError:
     advice = "Use fewer periods, or simulate."
-    if not all(player.is_cumulative for player in match.players if isinstance(player, ErevRoth)):
+    if not match.learners_are_cumulative:
         advice = "With forgetting or normalising, each history is its own state. " + advice
     elif exact:
         advice = "Ask for bounds instead of fractions, or use fewer periods."
@@ -125,9 +139,10 @@ def _too_large(match: Match, periods: int, exact: bool) -> TooLargeError:
 
 
 def _enclose(values: list[Any]) -> BoundsArray:
+    least = arb(2) ** -1000  # what is smaller is lost in laws.SLACK, and would be long to write
+
     def bounds(ball: arb) -> Bounds:
-        least = arb(2) ** -1000
-        low, high = ball.lower(), max(ball.upper(), least)
-        return Bounds(from_flint(low.fmpq()) if low > least else 0, from_flint(high.fmpq()))
+        low, high = ball.lower(), ball.upper().max(least).upper()
+        return Bounds(from_point(low) if low > least else 0, from_point(high))
 
     return BoundsArray.of(bounds(x) if isinstance(x, arb) else from_flint(x) for x in values)

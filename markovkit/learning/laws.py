@@ -10,13 +10,14 @@ import numpy as np
 
 from markovkit.bounds import RTOL, Bounds, check_rtol
 from markovkit.chains.sample import check_count
-from markovkit.errors import InputError, PrecisionError, TooLargeError
+from markovkit.errors import InputError, MarkovkitError, PrecisionError, TooLargeError
 from markovkit.learning import law_tree
 from markovkit.learning.games import Game
-from markovkit.learning.law_lattice import Lattice
+from markovkit.learning.law_lattice import MAX_ERROR, Lattice
 from markovkit.learning.match import Match
 from markovkit.learning.opponents import Scripted
 from markovkit.learning.players import Player
+from markovkit.learning.steps import LEAST_LEVEL
 from markovkit.rationals import decimal_text, from_flint, to_flint
 from markovkit.solve.bounds_array import BoundsArray
 from markovkit.solve.floats import ROUNDOFF
@@ -49,26 +50,36 @@ def law(
     check_rtol(rtol)
     if not (isinstance(atol, numbers.Real) and atol >= 0):
         raise InputError(f"atol must be a number that is at least 0, not {atol!r}")
-    if not 0 < effort <= 10**6:
+    if not (isinstance(effort, numbers.Real) and 0 < effort <= 10**6):
         raise InputError(f"effort must be positive and at most 1e6, not {effort!r}")
     if exact:
         return Law(match, periods, *law_tree.follow(match, periods, True, effort))
+    return Law(match, periods, *_bounded(match, periods, rtol, effort), rtol, atol)
+
+
+def _bounded(match: Match, periods: int, rtol: float, effort: float) -> law_tree.States:
+    """In floats where they serve, and otherwise in balls, which are slow but suit any numbers."""
     # A mean's terms have two factors, and each is widened both ways.
     room = (rtol - 4 * (len(match.outcomes) + 40) * ROUNDOFF) / 4.1
     if room < 0:
         raise PrecisionError(f"rtol={rtol:g} is finer than these bounds can be; use exact=True")
-    lattice = Lattice(match, periods, effort)
-    if lattice.error <= min(room, 1e-3):
-        return Law(match, periods, *lattice.follow(), rtol, atol)
+    obstacle = None
+    if match.learners_are_cumulative and len(match.outcomes) > 1:
+        try:
+            lattice = Lattice(match, periods, effort)
+            if lattice.error <= min(room, MAX_ERROR):
+                return lattice.follow()
+            if lattice.error <= MAX_ERROR:
+                raise PrecisionError(
+                    f"the law after {periods:,} periods cannot be proved to rtol={rtol:g}; "
+                    f"an rtol of {8 * lattice.error:.0e} or more will do"
+                )
+        except MarkovkitError as error:
+            obstacle = error
     try:
-        return Law(match, periods, *law_tree.follow(match, periods, False, effort), rtol, atol)
-    except TooLargeError:
-        if lattice.error > 1e-3:
-            raise
-        raise PrecisionError(
-            f"the law after {periods:,} periods cannot be proved to rtol={rtol:g}; "
-            f"an rtol of {8 * lattice.error:.0e} or more will do"
-        ) from None
+        return law_tree.follow(match, periods, False, effort)
+    except TooLargeError as error:
+        raise obstacle or error from None
 
 
 class Law:
@@ -101,10 +112,8 @@ class Law:
     @cached_property
     def frequencies(self) -> tuple[tuple[Number, ...], ...]:
         """By player and action: the expected share of the periods."""
-        return tuple(
-            self._tight((self._mean_frequency(player, a) for a in range(size)), "a mean frequency")
-            for player, size in enumerate(self.game.shape)
-        )
+        means = map(self._mean_frequencies, range(len(self.game.shape)))
+        return tuple(self._tight(own, "a mean frequency") for own in means)
 
     @cached_property
     def average_payoffs(self) -> tuple[Number, ...]:
@@ -121,10 +130,9 @@ class Law:
 
     def frequency_variance(self, player: int, action: int) -> Number:
         """The variance, between runs, of an action's share of the periods."""
-        played = self._played(player, action)
-        if not np.ptp(self._counts[np.array(played)].sum(axis=0)):
+        if not np.ptp(self._plays(player, action)):
             return self._known(0)
-        return self._variance(self._average(played))
+        return self._variance(self._average(self._played(player, action)))
 
     def payoff_variance(self, player: int) -> Number:
         """The variance, between runs, of a player's average payoff."""
@@ -135,8 +143,7 @@ class Law:
 
     def plays(self, player: int, action: int) -> list[Number]:
         """Entry k is the probability that the action was played in exactly k periods."""
-        plays = self._counts[np.array(self._played(player, action))].sum(axis=0)
-        return self._sums(plays, self.periods + 1)
+        return self._sums(self._plays(player, action), self.periods + 1)
 
     def counts(self) -> dict[tuple[int, ...], Number]:
         """The probability of each table of counts of action profiles, flattened by rows."""
@@ -160,8 +167,9 @@ class Law:
             return map(self._known, script[self.periods % len(script)])
         return (self._mean(self._share(player, a)) for a in range(self.game.shape[player]))
 
-    def _mean_frequency(self, player: int, action: int) -> Number:
-        return self._mean(self._average(self._played(player, action)))
+    def _mean_frequencies(self, player: int) -> Iterable[Number]:
+        actions = range(self.game.shape[player])
+        return (self._mean(self._average(self._played(player, a))) for a in actions)
 
     def _known(self, value: Fraction | int) -> Number:
         return Fraction(value) if self.is_exact else Bounds.of(value)
@@ -178,17 +186,22 @@ class Law:
             )
         return results
 
-    def _played(self, player: int, action: int) -> list[bool]:
-        if player not in range(len(self.game.shape)) or action not in range(
-            self.game.shape[player]
-        ):
+    def _check(self, player: int, action: int) -> None:
+        shape = self.game.shape
+        if player not in range(len(shape)) or action not in range(shape[player]):
             raise InputError(f"no player {player!r} has an action {action!r}; both count from 0")
+
+    def _played(self, player: int, action: int) -> list[bool]:
+        self._check(player, action)
         return [outcome.actions[player] == action for outcome in self._outcomes]
+
+    def _plays(self, player: int, action: int) -> np.ndarray:
+        return self._counts[self._played(player, action)].sum(axis=0)
 
     # Vectors over the states. Their entries lie in [0, 1], so SLACK covers a mean of them too.
 
     def _share(self, player: int, action: int) -> Any:
-        self._played(player, action)
+        self._check(player, action)
         return self._shares(sum(self.game.shape[:player]) + action)
 
     def _payoffs(self, player: int) -> tuple[Fraction, Fraction, Any]:
@@ -201,7 +214,7 @@ class Law:
         if self.is_exact:
             exact = [to_flint(Fraction(value) / self.periods) for value in values]
             return np.array(exact) @ self._counts.astype(object)
-        floats = [max(float(value), 1e-250) if value else 0.0 for value in values]
+        floats = [max(float(value), LEAST_LEVEL) if value else 0.0 for value in values]
         total = sum(value * count for value, count in zip(floats, self._counts))
         return BoundsArray(total / self.periods).widened((len(values) + 3) * ROUNDOFF)
 

@@ -48,6 +48,8 @@ class Match:
         self.memories = tuple(p.first_memory(seat) for p, seat in zip(self.players, self.seats))
         # A player that watches moves after the one that it watches.
         self.order = sorted(range(len(self.players)), key=lambda i: self.players[i].watches)
+        self.learners = [player for player in players if isinstance(player, ErevRoth)]
+        self.learners_are_cumulative = all(player.is_cumulative for player in self.learners)
 
     @cached_property
     def outcomes(self) -> dict[Outcome, list[Profile]]:
@@ -121,7 +123,7 @@ class Encoding:
             rule["power"] = player.power
             if player.logit:  # past these ends, choice is already uniform or greedy
                 rule["logit"] = min(max(player.logit * unit, 1e-100), 1e100)
-            rule["floor"], rule["spare"] = player.floor, 1 - player.floor * seat.size
+            rule["floor"], rule["spare"] = player.floor, max(1 - player.floor * seat.size, 1e-100)
             self.levels[self.rows(seat.number)] = [level / unit for level in memory]
         elif isinstance(player, Scripted):
             script = player.script(seat)

@@ -62,7 +62,7 @@ class Player:
         raise NotImplementedError
 
     def strategy(self, seat: Seat, memory: Any, rival: Any) -> Sequence[Any]:
-        """This period's probabilities. `rival` has the rival's, for a player that watches."""
+        """An opponent's probabilities this period. `rival` has the rival's, if it watches."""
         raise NotImplementedError
 
     def next_memory(self, seat: Seat, memory: Any, profile: Profile, period: int) -> Any:
@@ -123,25 +123,25 @@ class ErevRoth(Player):
             return tuple(level * total / sum(levels) for level in levels)
         return tuple(levels)
 
-    def choose(self, levels: Sequence[Any]) -> tuple:
+    def choose(self, levels: Sequence[Any], as_balls: bool = False) -> tuple:
         """The probability of each action: the paper's (2) and its variants.
 
-        Irrational probabilities come as python-flint balls.
+        Irrational probabilities always come as python-flint balls.
         """
-        floor: Any = self.floor if self.is_rational else to_flint(self.floor)
+        as_balls = as_balls or not self.is_rational
         weights: list[Any]
         if self.logit:
             weights = [arb(to_flint(self.logit * (x - max(levels)))).exp() for x in levels]
-        elif self.is_rational:
-            weights = [level**self.power.numerator for level in levels]
-        else:
+        elif as_balls:
             weights = [arb(to_flint(level)) ** to_flint(self.power) for level in levels]
+        else:
+            weights = [level**self.power.numerator for level in levels]
         if self.floor:
-            # Balls have no order, so the minimum and the positive part are written with abs.
-            least = reduce(lambda a, b: (a + b - abs(a - b)) / 2, weights)
-            lift = (floor * sum(weights) - least) / (1 - floor * len(weights))
-            weights = [weight + (lift + abs(lift)) / 2 for weight in weights]
-        total = sum(weights, Fraction(0) if self.is_rational else arb(0))
+            floor: Any = to_flint(self.floor) if as_balls else self.floor
+            least, most = (arb.min, arb.max) if as_balls else (min, max)  # balls have no order
+            lift = (floor * sum(weights) - reduce(least, weights)) / (1 - floor * len(weights))
+            weights = [most(weight + lift, weight) for weight in weights]
+        total = sum(weights, arb(0) if as_balls else Fraction(0))
         return tuple(weight / total for weight in weights)
 
     @property
@@ -176,9 +176,6 @@ class ErevRoth(Player):
         if self.floor * seat.size >= 1:
             raise InputError(f"{seat} has {seat.size} actions, so floor must be < 1/{seat.size}")
         return levels
-
-    def strategy(self, seat: Seat, memory: Any, rival: Any) -> Sequence[Any]:
-        return self.choose(memory)
 
     def next_memory(self, seat: Seat, memory: Any, profile: Profile, period: int) -> Any:
         return self.update(memory, profile[seat.number], seat.payoffs[profile], period)

@@ -1,15 +1,20 @@
 """An oracle that shares no code with the product: the sum over every history of play.
 
-A strategy is a function of (own payoff table, seat, history, rival's probabilities).
+A strategy is a function of (own payoff table, seat, history, a function for the rival's mix).
+Irrational probabilities are mpmath numbers, at its working precision.
 """
 
-import itertools
 import math
 from fractions import Fraction as F
 
+import mpmath
 import numpy as np
 
 from markovkit import learning
+
+
+def real(x):
+    return mpmath.mpf(x.numerator) / x.denominator if isinstance(x, F) else mpmath.mpf(x)
 
 
 def learner(initial, forgetting=0, reference=0, unplayed=0, normalised=None, **choice):
@@ -21,13 +26,17 @@ def learner(initial, forgetting=0, reference=0, unplayed=0, normalised=None, **c
                 levels[action] += table[cell] - reference if cell[seat] == action else unplayed
             if normalised:
                 levels = [x / sum(levels) * (sum(initial) + normalised * n) for x in levels]
+        power, floor, even = F(choice.get("power", 1)), choice.get("floor", 0), F(1, len(levels))
         if "logit" in choice:
-            weights = [math.exp(choice["logit"] * x) for x in levels]
+            exponents = [max(choice["logit"] * (x - max(levels)), -(10**6)) for x in levels]
+            weights, floor, even = [mpmath.exp(real(x)) for x in exponents], real(floor), real(even)
+        elif power.denominator > 1:
+            weights, floor, even = [real(x) ** real(power) for x in levels], real(floor), real(even)
         else:
-            weights = [x ** choice.get("power", 1) for x in levels]
-        shares, even = [w / sum(weights) for w in weights], F(1, len(levels))
-        if min(shares) < choice.get("floor", 0):
-            blend = (choice["floor"] - min(shares)) / (even - min(shares))
+            weights = [x**power for x in levels]
+        shares = [w / sum(weights) for w in weights]
+        if min(shares) < floor:
+            blend = (floor - min(shares)) / (even - min(shares))
             shares = [(1 - blend) * p + blend * even for p in shares]
         return shares
 
@@ -38,19 +47,24 @@ def uniform_on_best(values):
     return [F(value == max(values), values.count(max(values))) for value in values]
 
 
-def best_response(table, seat, history, rival):
-    return uniform_on_best([sum(p * x for p, x in zip(rival, column)) for column in table.T])
+def responder(watches):
+    def strategy(table, seat, history, rival):
+        own = np.moveaxis(table, seat, 0)
+        if watches:
+            return uniform_on_best([sum(p * x for p, x in zip(rival(), row)) for row in own])
+        seen = [cell[:seat] + cell[seat + 1 :] for cell in history]
+        return uniform_on_best([sum(own[(a, *c)] for c in seen) for a in range(len(own))])
+
+    return strategy
 
 
-def fictitious(table, seat, history, rival):
-    return uniform_on_best([sum(column[i] for i, _ in history) for column in table.T])
+def exploiter(margin, opening):
+    def strategy(table, seat, history, rival):
+        held = history[-1][seat] if history else opening
+        is_taken = rival()[0] >= 1 - margin if held == opening else rival()[0] <= margin
+        return [0, 1] if held != is_taken else [1, 0]
 
-
-def exploiter(table, seat, history, rival):
-    held = history[-1][1] if history else 0
-    if held == 0:
-        return [0, 1] if rival[0] >= F(3, 5) else [1, 0]
-    return [1, 0] if rival[0] <= F(2, 5) else [0, 1]
+    return strategy
 
 
 WEATHER = [[F(1, 4), F(3, 4)], [F(2, 3), F(1, 3)]]
@@ -71,8 +85,8 @@ VARIANTS = {
 OPPONENTS = {
     "fixed": (learning.Fixed(["1/4", "3/4"]), lambda *_: [F(1, 4), F(3, 4)]),
     "minmax": (learning.Minmax(), lambda *_: [F(1, 3), F(2, 3)]),
-    "best-response": (learning.BestResponse(), best_response),
-    "fictitious": (learning.FictitiousPlay(), fictitious),
+    "best-response": (learning.BestResponse(), responder(watches=True)),
+    "fictitious": (learning.FictitiousPlay(), responder(watches=False)),
     "periodic": (
         learning.Periodic([0, 0, 1]),
         lambda _, __, history, ___: [0, 1] if len(history) % 3 == 2 else [1, 0],
@@ -81,7 +95,7 @@ OPPONENTS = {
         learning.Markov(WEATHER, start=1),
         lambda _, __, history, ___: WEATHER[history[-1][1]] if history else [0, 1],
     ),
-    "exploiter": (learning.Exploiter("2/5"), exploiter),
+    "exploiter": (learning.Exploiter("2/5"), exploiter(F(2, 5), opening=0)),
 }
 
 
@@ -100,23 +114,24 @@ CASES["three-players"] = (
 )
 
 
-def sum_over_histories(game, strategies, periods):
+def sum_over_histories(game, strategies, periods, number):
     """(probability, history, next period's strategies) for each history."""
     tables = [*game.payoffs, None]
+    strategies = [*strategies, *[lambda *_: game.chance] * bool(game.chance)]
+
+    def mix(seat, history):
+        return strategies[seat](tables[seat], seat, history, lambda: mix(1 - seat, history))
 
     def mixes(history):
-        found = []
-        for seat, strategy in enumerate(strategies):
-            found.append(strategy(tables[seat], seat, history, found[0] if found else None))
-        return found
+        return [list(map(number, mix(seat, history))) for seat in range(len(strategies))]
 
-    histories = [(F(1), ())]
+    histories = [(1, ())]
     for _ in range(periods):
         histories = [
             (chance * share, (*history, cell))
             for chance, history in histories
             for now in [mixes(history)]
-            for cell in itertools.product(*map(range, game.shape))
+            for cell in np.ndindex(tables[0].shape)
             if (share := math.prod(mix[action] for mix, action in zip(now, cell)))
         ]
     return [(chance, history, mixes(history)) for chance, history in histories]

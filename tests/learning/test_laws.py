@@ -33,7 +33,7 @@ def summary(found):
 def test_law_equals_the_sum_over_histories(name):
     game, pairs = CASES[name]
     players, strategies = zip(*pairs)
-    histories = sum_over_histories(game, strategies, 4)
+    histories = sum_over_histories(game, strategies, 4, float if name in IRRATIONAL else F)
 
     def mean(values):
         return sum(chance * value for (chance, _, _), value in zip(histories, values))
