@@ -126,9 +126,12 @@ def _fill(
     widest = _LANES * min(max(1000 // periods, 1), 16)  # short runs must repay a block's setup
     rounds = math.ceil(runs / (widest * thread_count()))
     lanes = math.ceil(runs / (rounds * thread_count()))
-    lanes += -lanes % 8 if lanes > 2 else 0  # spare lanes cost less than a part-filled vector
+    lanes = (
+        1 if lanes < 4 else lanes + -lanes % 8
+    )  # spare lanes cost less than a part-filled vector
     responds = (encoding.rules["kind"] == steps.RESPONDER).any()
     chunk = max(_WORK_PER_CALL // (lanes * (actions + responds * encoding.rewards.size)), 1)
+    advance = steps.advance_alone if lanes == 1 else steps.advance
     abandoned = threading.Event()
 
     def play_block(first: int) -> None:
@@ -143,7 +146,7 @@ def _fill(
             if abandoned.is_set():
                 return
             stop = min(start + chunk, periods)
-            steps.advance(encoding.setup, block, seed, first, start, stop, stride, record[own])
+            advance(encoding.setup, block, seed, first, start, stop, stride, record[own])
             report((stop - start) * used)
         final[own] = np.concatenate([weights, earned, counts]).T[:used]
 

@@ -30,6 +30,8 @@ LEAST_LEVEL = 1e-250
 # A value ties with a larger one if it reaches this share of it, so that rounding splits no tie.
 TIE = 1 - 2.0**-46
 
+_FEW = 5  # up to so many actions, a vector pass over them all beats picking out the one played
+
 
 @inlined
 def _choose(rule: Any, levels: Any, weights: Any, work: Any) -> None:
@@ -68,6 +70,10 @@ def _update(rule: Any, period: int, player: int, last: Any, levels: Any, work: A
     """The one update: `ErevRoth.update`, with the rewards in work[0]."""
     first, lanes = rule.first, range(levels.shape[1])
     keep, unplayed = rule.keep, rule.unplayed
+    if rule.size > _FEW and keep == 1 and unplayed == 0 and rule.growth == 0:
+        for lane in lanes:
+            levels[np.uint64(first + last[player, lane]), lane] += work[0, lane]
+        return
     for action in range(rule.size):
         for lane in lanes:
             reward = work[0, lane]
@@ -80,6 +86,18 @@ def _update(rule: Any, period: int, player: int, last: Any, levels: Any, work: A
         for row in range(first, first + rule.size):
             for lane in lanes:
                 levels[row, lane] = max(levels[row, lane] / work[0, lane] * total, LEAST_LEVEL)
+
+
+@inlined
+def _count(rule: Any, player: int, last: Any, counts: Any) -> None:
+    first, lanes = rule.first, range(counts.shape[1])
+    if rule.size > _FEW:
+        for lane in lanes:
+            counts[np.uint64(first + last[player, lane]), lane] += 1
+        return
+    for action in range(rule.size):
+        for lane in lanes:
+            counts[first + action, lane] += last[player, lane] == action
 
 
 @inlined
@@ -205,12 +223,27 @@ def advance(
             for lane in lanes:
                 work[0, lane] = rewards[player, np.uint64(cells[lane])]
                 earned[player, lane] += work[0, lane]
-            for action in range(rule.size):
-                for lane in lanes:
-                    counts[first + action, lane] += last[player, lane] == action
+            _count(rule, player, last, counts)
             if rule.kind == LEARNER:
                 _update(rule, period + 1, player, last, levels, work)
             for action in range(rule.size if rule.kind == FICTITIOUS else 0):
                 for lane in lanes:
                     cell = np.uint64(cells[lane] + (action - last[player, lane]) * step)
                     levels[first + action, lane] += rewards[player, cell]
+
+
+@inlined
+def advance_alone(
+    setup: Any,
+    block: Any,
+    seed: int,
+    first_run: int,
+    start: int,
+    stop: int,
+    stride: int,
+    record: Any,
+) -> None:
+    """`advance` for one lane. The test tells the compiler so, and it drops the loops over lanes."""
+    _, levels, _, weights, _, counts, _, _, _ = block
+    if levels.shape[1] == weights.shape[1] == counts.shape[1] == 1:
+        advance(setup, block, seed, first_run, start, stop, stride, record)

@@ -51,6 +51,11 @@ def test_lotteries_and_opponents_in_the_first_seat_match_the_law():
     assert agrees(PENNIES, [Minmax(), BestResponse()], 5)
 
 
+def test_many_actions_match_the_law():
+    for options in {}, {"unplayed": 2}:
+        assert agrees(Game([1, 9, 2, 7, 3, 5, 20]), [ErevRoth(**options)], 6)
+
+
 @pytest.mark.parametrize("change", [{"forgetting": 0.02}, {"unplayed": 0.2}, {"reference": 0.2}])
 def test_a_changed_rule_does_not_match(change):
     assert not agrees(Game([2, 1]), [ErevRoth()], 25, simulated=[ErevRoth(**change)])
@@ -106,6 +111,7 @@ def test_paths_are_the_shorter_runs(monkeypatch):
         {"power": 5000},
         {"logit": 1e200},
         {"normalised": 1e-9},
+        {"floor": F(1, 2) - F(1, 10**400)},
     ],
 )
 def test_long_runs_stay_in_the_normal_range(options):
