@@ -70,9 +70,9 @@ class Dynamic:
         self.totals: dict[int, Any] = {}
         self.strategies: list[list[Any]] = []
         self.variables: list[sympy.Symbol] = []
+        self._quantities: list[Any] = []  # the variables, and each last probability in its place
         for player, size in enumerate(shape):
             self._add_variables(player, size)
-        self.field = sympy.Matrix([rate for i in self.learners for rate in self._rates(i)])
 
     def _check(self, shape: tuple[int, ...]) -> None:
         for player, mix in self._fixed.items():
@@ -101,12 +101,15 @@ class Dynamic:
             own = list(sympy.symbols(f"{level}1:{size + 1}", positive=True, seq=True))
             self.totals[player] = sum(own)
             self.strategies.append([a / sum(own) for a in own])
+            self._quantities += own
         else:
             own = [sympy.Symbol(f"{share}{action}", positive=True) for action in range(1, size)]
             self.strategies.append([*own, sympy.S.One - sum(own)])
+            self._quantities += self.strategies[-1]
             if self.kind == "strategy":
                 self.totals[player] = sympy.Symbol(level, positive=True)
                 own.append(self.totals[player])
+                self._quantities.append(own[-1])
         self.variables += own
 
     def payoffs(self, player: int, strategies: Sequence[Any] | None = None) -> list[Any]:
@@ -117,14 +120,26 @@ class Dynamic:
                 table = np.tensordot(table, np.array(strategies[other]), (other, 0))
         return list(table)
 
-    def _rates(self, player: int) -> list[Any]:
-        shares, payoffs = self.strategies[player], self.payoffs(player)
+    @cached_property
+    def field(self) -> sympy.Matrix:
+        """The time derivatives of `variables`."""
+        rates = []
+        for player in self.learners:
+            own = self._rates(player, self.strategies, self.totals.get(player, 1))
+            if self.kind != "reinforcement":
+                del own[len(self.strategies[player]) - 1]
+            rates += own
+        return sympy.Matrix(rates)
+
+    def _rates(self, player: int, strategies: Sequence[Any], total: Any) -> list[Any]:
+        """The equations, for every action and then for the total if it is a variable."""
+        shares, payoffs = strategies[player], self.payoffs(player, strategies)
         if self.kind == "reinforcement":
-            return [-p * self.totals[player] + p * payoff for p, payoff in zip(shares, payoffs)]
-        mean = sum(p * payoff for p, payoff in zip(shares, payoffs))
-        divisor = mean if self.kind == "maynard-smith" else self.totals.get(player, 1)
-        rates = [p * (payoff - mean) / divisor for p, payoff in zip(shares[:-1], payoffs)]
-        return [*rates, -divisor + mean] if self.kind == "strategy" else rates
+            return [p * (payoff - total) for p, payoff in zip(shares, payoffs)]
+        mean = sympy.Add(*(p * payoff for p, payoff in zip(shares, payoffs)))
+        divisor = mean if self.kind == "maynard-smith" else total
+        rates = [p * (payoff - mean) / divisor for p, payoff in zip(shares, payoffs)]
+        return [*rates, mean - total] if self.kind == "strategy" else rates
 
     def state(self, strategies: Sequence[Any], totals: Sequence[Any] | None = None) -> tuple:
         """The variables' values, from a strategy and a total reinforcement for each player.
@@ -191,10 +206,14 @@ class Dynamic:
         return parts - sympy.log(sum(self.totals.values()))
 
     def integrate(self, start: Any, times: Any, rtol: float = 1e-10) -> NumericalPath:
-        """Solve numerically from the values `start` at time 0, and report at the given times."""
+        """Solve numerically from the values `start` at time 0, and report at the given times.
+
+        The solver follows the logarithm of every probability, the last included. So none turns
+        negative, and each keeps its relative accuracy: the way back from near the boundary
+        depends on how near.
+        """
         from scipy.integrate import solve_ivp
 
-        start = np.array(as_numbers(start, "the starting values"), dtype=float)
         times = np.atleast_1d(np.array(times, dtype=float))
         if not (
             times.size and times[0] >= 0 and 0 < times[-1] < np.inf and all(np.diff(times) > 0)
@@ -202,27 +221,57 @@ class Dynamic:
             raise InputError("the times must be finite, not negative, and increasing")
         if not 1e-13 <= rtol < 1:
             raise InputError(f"rtol must be between 1e-13 and 1, not {rtol!r}")
-        if self.field.free_symbols - set(self.variables):
-            raise InputError("a numerical solution needs payoffs that are numbers")
-        if len(start) != len(self.variables):
-            raise InputError(f"the start needs a value for each of {self.variables}")
-        field = sympy.lambdify([self.variables], list(self.field), "math", cse=True)
-        strategies = sympy.lambdify([self.variables], self.strategies, "numpy")
-        with np.errstate(all="ignore"):
-            valid = np.min(np.concatenate([start, *strategies(start)])) >= -1e-15
-            if not (valid and np.isfinite(field(start)).all()):
-                raise InputError("the start must give probabilities, and positive totals")
-        # No absolute tolerance: the way back from near the boundary depends on how near.
-        solution = solve_ivp(
-            lambda _, state: field(state),
-            (0, times[-1]),
-            start,
-            "DOP853",
-            times,
-            rtol=rtol,
-            atol=1e-100,
-        )
+        if any(x.free_symbols or abs(x) > 1e300 for table in self._tables for x in table.flat):
+            raise InputError("a numerical solution needs payoffs that are numbers up to 1e300")
+        first = self._first_values(as_numbers(start, "the starting values"))
+        growth = self._growth()
+        with np.errstate(all="ignore"):  # a trial step may overflow, and is then rejected
+            origin = np.log(first)
+            solution = solve_ivp(
+                lambda _, logs: growth(*self._unpack(np.exp(origin + logs))),
+                (0, times[-1]),
+                np.zeros(len(origin)),
+                "DOP853",
+                times,
+                rtol=3e-14,  # about the least that SciPy takes
+                atol=rtol,  # an absolute error in a logarithm is a relative one in the value
+            )
         if not solution.success:
             raise PrecisionError(f"the numerical solution failed: {solution.message}")
-        mixes = (np.broadcast_arrays(times, *mix)[1:] for mix in strategies(solution.y))
-        return NumericalPath(times, solution.y.T, tuple(map(np.column_stack, mixes)), rtol)
+        values = np.exp(origin + solution.y.T)
+        mixes = {i: np.tile(np.array(p, float), (len(times), 1)) for i, p in self._fixed.items()}
+        mixes |= {i: mix.T for i, mix in zip(self.learners, self._unpack(values.T)[0])}
+        kept = [quantity in self.variables for quantity in self._quantities]
+        return NumericalPath(times, values[:, kept], tuple(mixes[i] for i in sorted(mixes)), rtol)
+
+    def _first_values(self, start: Sequence[Any]) -> np.ndarray:
+        if len(start) != len(self.variables):
+            raise InputError(f"the start needs a value for each of {self.variables}")
+        point = dict(zip(self.variables, _EXACT(start)))
+        values = np.array([x.xreplace(point) for x in self._quantities], dtype=float)
+        totals = [float(total.xreplace(point)) for total in self.totals.values()]
+        if values.min() < -1e-15 or not all(1e-301 < total < 1e301 for total in totals):
+            raise InputError("the start must give probabilities, and positive totals within 1e±300")
+        return np.maximum(values, 0)
+
+    def _unpack(self, values: np.ndarray) -> tuple[list[Any], list[Any]]:
+        """The learners' strategies and totals, from the values of `_quantities`."""
+        mixes, totals, begin = [], [], 0
+        for player in self.learners:
+            end = begin + len(self.strategies[player])
+            total = sum(values[begin:end])
+            mixes.append(values[begin:end] / total)
+            totals.append(values[end] if self.kind == "strategy" else total)
+            begin = end + (self.kind == "strategy")
+        return mixes, totals
+
+    def _growth(self) -> Any:
+        """x'/x for each x of `_quantities`, as a function of what `_unpack` gives."""
+        mixes, totals, rates = list(self.strategies), [], []
+        for player in self.learners:
+            mixes[player] = sympy.symbols(f"p{player}_:{len(mixes[player])}")
+        for player in self.learners:
+            totals.append(total := sympy.Symbol(f"a{player}"))
+            sizes = [p * total if self.kind == "reinforcement" else p for p in mixes[player]]
+            rates += [x / y for x, y in zip(self._rates(player, mixes, total), [*sizes, total])]
+        return sympy.lambdify([[mixes[i] for i in self.learners], totals], rates, "math", cse=True)

@@ -8,10 +8,12 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations, product
 from typing import Any
 
+import numpy as np
 import sympy
-from sympy.solvers.simplex import InfeasibleLPError, lpmax
 
 from markovkit.errors import TooLargeError
+from markovkit.learning import matrix_games
+from markovkit.rationals import to_fraction
 
 MAX_SUPPORTS = 4_000
 MAX_NONLINEAR_SUPPORTS = 27
@@ -58,8 +60,12 @@ def _can_be_positive(values: list[Any]) -> bool:
     free = [value for value in values if not value.is_number]
     if not free or not all(x.is_polynomial() and sympy.total_degree(x) == 1 for x in free):
         return True
-    least = sympy.Dummy()
-    try:
-        return bool(lpmax(least, [value >= least for value in free])[0] > 0)
-    except InfeasibleLPError:
-        return False
+    # The symbols x are probabilities too. So Ax - b > 0 for some x exactly when weights (tx, t)
+    # earn more than 0 against each value, and against t itself: a matrix game. SymPy 1.14's
+    # simplex method would do, but can give a wrong answer when it starts from an infeasible point.
+    symbols = list(set().union(*(value.free_symbols for value in free)))
+    slopes, offsets = sympy.linear_eq_to_matrix([*free, sympy.S.One], symbols)
+    terms = slopes.row_join(-offsets).T
+    if not all(term.is_Rational for term in terms):
+        return True
+    return matrix_games.solve(np.vectorize(to_fraction)(terms.tolist())).value > 0

@@ -16,6 +16,7 @@ from markovkit.learning import (
     mean_path,
     play,
 )
+from markovkit.learning.rest_points import _can_be_positive
 
 PENNIES = Game.named("matching-pennies")
 
@@ -54,10 +55,38 @@ def test_a_continuum_of_rest_points():
     assert corners == [(1, 0), (0, 1), (0, 0)] and sum(edge) == 1 and edge[0].free_symbols
 
 
+def test_a_family_is_kept_only_where_it_is_positive():
+    x, y = sympy.symbols("x y")
+    assert _can_be_positive([x, y, 1 - x - y, 3 * x - 2, 4 * y - 1])
+    assert not _can_be_positive([x, y, 1 - x - y, 3 * x - 2, 3 * y - 1])
+
+
 def test_the_replicator_follows_the_logistic_curve():
     path = Dynamic(Game([3, 1]), "replicator").integrate([0.5], [0, 1, 4])
     assert path.strategies[0][:, 0] == pytest.approx(1 / (1 + np.exp(-2 * path.times)), rel=1e-8)
     assert "numerical solution" in repr(path) and path.rtol == 1e-10
+
+
+@pytest.mark.parametrize("kind", ["replicator", "maynard-smith", "strategy"])
+def test_the_last_action_keeps_its_relative_accuracy(kind):
+    def path(payoffs, share):
+        start = [share, 2] if kind == "strategy" else [share]
+        return Dynamic(Game(payoffs), kind).integrate(start, [10, 40, 300]).strategies[0]
+
+    rare = F(1, 10**30)
+    mirrored = path([1, 3], 1 - rare)[:, ::-1]
+    assert mirrored == pytest.approx(path([3, 1], rare), rel=1e-6, abs=0)
+    assert 0 < mirrored[-1, 1] < 1e-50
+
+
+@pytest.mark.parametrize("c", [F(1, 10**290), F(10**290)])
+def test_the_mean_path_does_not_depend_on_the_unit(c):
+    def path(c):
+        players = ErevRoth([c, 3 * c]), ErevRoth([4 * c, c])
+        game = Game(*(table * c for table in PENNIES.payoffs))
+        return np.array(mean_path(game, *players, periods=[10**9]).strategies)
+
+    assert path(c) == pytest.approx(path(1), abs=1e-8)
 
 
 def test_ten_and_eleven_have_the_same_paths_and_the_lyapunov_function_rises():
@@ -102,6 +131,7 @@ def test_refusals():
         (lambda: Dynamic(PENNIES).integrate([2, 1, 0.5, 1], [1]), "probabilities"),
         (lambda: Dynamic(PENNIES).integrate([0.5, 0, 0.5, 1], [1]), "positive totals"),
         (lambda: Dynamic(PENNIES).integrate([0.5, 1, 0.5, 1], [2, 1]), "increasing"),
+        (lambda: Dynamic(Game(["1e400", 1])).integrate([0.5, 1], [1]), "up to 1e300"),
         (lambda: Dynamic(PENNIES).jacobian([1]), "a value for each"),
         (lambda: Dynamic(PENNIES, "replicator").lyapunov(), "reinforcements"),
         (lambda: mean_path(PENNIES, ErevRoth(), BestResponse(), periods=[1]), "BestResponse"),
