@@ -108,13 +108,24 @@ def undominated(payoffs: Sequence[np.ndarray], mixed: bool) -> tuple[tuple[int, 
     while before != (before := sum(map(len, left))):
         for player, table in enumerate(payoffs):
             own = np.moveaxis(table[np.ix_(*left)], player, 0).reshape(len(left[player]), -1)
-            best_replies = set(own.argmax(axis=0))
+            best_replies = _some_best_replies(own)
             left[player] = [
                 action
                 for row, action in enumerate(left[player])
                 if row in best_replies or not _is_dominated(own, row, mixed)
             ]
     return tuple(map(tuple, left))
+
+
+def _some_best_replies(own: np.ndarray) -> set[int]:
+    """A best reply to any belief is undominated, and needs no linear program.
+
+    Each column is tried as a belief, and so are as many rows' gains over the average row.
+    """
+    beliefs = np.maximum(len(own) * own - own.sum(axis=0), 0)[: own.shape[1]]
+    earned = fmpz_mat(own.tolist()) * fmpz_mat(beliefs.T.tolist())
+    replies = np.array(earned.tolist()).argmax(axis=0)[beliefs.any(axis=1)]
+    return {*own.argmax(axis=0), *replies}
 
 
 def _is_dominated(own: np.ndarray, row: int, mixed: bool) -> bool:
