@@ -31,7 +31,10 @@ class Table:
         return "\n".join(
             [
                 r"\begin{table}",
+                r"\centering",
+                r"\renewcommand{\arraystretch}{1.5}",  # or the fractions of two rows would touch
                 rf"\caption{{{self.title}}}",
+                r"\smallskip",
                 rf"\begin{{tabular}}{{{'l' * len(self.header)}}}",
                 lines[0] + r" \hline",
                 *lines[1:],
@@ -52,7 +55,9 @@ def _latex(cell: Any) -> str:
         return f"${sympy.latex(sympy.S(cell))}$"
     # In a label, a stretch of words that have no two Latin letters in a row is mathematics.
     word = r"(?:(?![A-Za-z]{2}|a )\S)+(?!\S)"
-    marked = re.sub(rf"(?<!\S){word}(?: {word})*", lambda match: f"${match[0]}$", cell)
+    marked = re.sub(
+        rf"(?<!\S){word}(?: {word})*", lambda match: f"${match[0]}$".replace(", ", r",\ "), cell
+    )
     return marked.translate({ord(letter): command + " " for letter, command in _COMMANDS.items()})
 
 

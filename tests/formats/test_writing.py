@@ -98,6 +98,13 @@ def test_latex_escapes_labels_and_takes_symbols():
     assert r"\text{50\%} & \frac{1}{3} & \frac{2}{3} \\" in text
 
 
+def test_latex_spells_out_what_would_not_compile_or_would_join():
+    p = sympy.Symbol("ε%")
+    text = to_latex(Chain([[p, 1 - p], [0, 1]], ["ω≥Ω\x7f", "!`''"]))
+    assert r"\text{$\omega$$\geq$$\Omega$ } & \text{$\varepsilon$\%} &" in text
+    assert r"\text{!\textasciigrave{}{'}{'}}" in text and text.isascii()
+
+
 def test_a_failed_export_leaves_the_old_files_whole(tmp_path):
     write_chain(Chain([[1]]), tmp_path / "a.tra")
     before = {file: file.read_text() for file in tmp_path.iterdir()}
