@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
+from markovkit.bounds import Bounds, check_rtol
 from markovkit.cli import options
 from markovkit.cli.output import print_facts, print_json, print_table, print_text, shown
 from markovkit.errors import InputError, MarkovkitError, TooLargeError
@@ -69,7 +70,6 @@ def learn(
 ) -> None:
     """Simulate Erev-Roth learning in a game, beside its exact law and the game's value."""
     from markovkit import learning
-    from markovkit.bounds import check_rtol
 
     check_rtol(rtol)
     if plot:
@@ -182,8 +182,9 @@ def _rows(game: Any, sample: Any, law: Any) -> Iterator[dict[str, Any]]:
         result |= {"simulated": {"mean": mean, "stderr": stderr}, "law": None, "agrees": None}
         if known:
             expected, variance, spread = known
-            gap = abs(mean - _rough(expected))
-            allowed = _allowance(_rough(variance / spread**2), len(values)) * float(spread)
+            ends, largest = Bounds.of(expected), Bounds.of(variance / spread**2).upper
+            gap = max(float(ends.lower) - mean, mean - float(ends.upper))
+            allowed = _allowance(float(largest), len(values)) * float(spread)
             result |= {"law": expected, "agrees": bool(gap <= allowed + 1e-9 * abs(mean))}
         return result
 
@@ -198,10 +199,6 @@ def _rows(game: Any, sample: Any, law: Any) -> Iterator[dict[str, Any]]:
         for a, name in enumerate(names):
             known = law and (law.frequencies[i][a], law.frequency_variance(i, a), 1)
             yield row(i, "frequency", name, sample.frequencies[i][:, a], known)
-
-
-def _rough(number: Any) -> float:
-    return float(getattr(number, "upper", number))
 
 
 def _allowance(variance: float, runs: int) -> float:

@@ -22,12 +22,15 @@ from markovkit.tables import Row, is_number, split_rows, with_decimal_point
 VERSION = 1
 
 _PAYOFF = re.compile(r"pay.?offs?", re.IGNORECASE)
+_JSON_KEY = re.compile(r'"payoffs"\s*:')
+_COMMENT_LINE = re.compile(r"^[ \t]*(#|//).*", re.MULTILINE)  # no JSON string spans lines
 _NOTE = re.compile(r"(note|comment|remark)s?", re.IGNORECASE)
 
 
 def read_game(path: PathLike) -> Game:
     text = read_text(path)
-    rows = None if text.lstrip().startswith(("{", "[")) else split_rows(text, str(path))
+    is_json = text.lstrip().startswith(("{", "[")) or _JSON_KEY.search(text)
+    rows = None if is_json else split_rows(text, str(path))
     try:
         return _from_json(text) if rows is None else _from_table(rows)
     except InputError as error:
@@ -35,7 +38,7 @@ def read_game(path: PathLike) -> Game:
 
 
 def _from_json(text: str) -> Game:
-    content = parse_json(text, "the game")
+    content = parse_json(_COMMENT_LINE.sub("", text), "the game")
     if not isinstance(content, dict) or not isinstance(content.get("payoffs"), list):
         raise InputError('a game is an object whose "payoffs" lists an array for each player')
     if content.get("version", VERSION) not in (VERSION, str(VERSION)):

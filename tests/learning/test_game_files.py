@@ -76,8 +76,15 @@ def test_a_game_against_nature(read):
         ('{"payoffs": [[1, 2]], "actions": [["a", "a"]]}', "distinct names"),
         ("[1, 2]", '"payoffs"'),
         ("{", "not valid JSON"),
+        ('/* mine */\n{"payoffs": [[1]]}', "not valid JSON.*line 1"),
     ],
 )
 def test_bad_files(read, text, message):
     with pytest.raises(InputError, match=message):
         read(text)
+
+
+@pytest.mark.parametrize("mark", ["#", "  //"])
+def test_json_may_have_comment_lines(read, mark):
+    game = read(f'{mark} my game\n{{\n{mark} one player\n"payoffs": [[1, 2]]}}')
+    assert game.payoffs[0].tolist() == [1, 2]

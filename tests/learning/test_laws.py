@@ -1,4 +1,5 @@
 import math
+import pickle
 from collections import Counter
 from fractions import Fraction as F
 
@@ -170,11 +171,31 @@ def test_ties_that_floats_cannot_decide_are_decided_exactly():
     assert found.frequencies[1][0] in Bounds(1 - 1e-12, 1)
 
 
+def test_balls_take_over_where_floats_do_not_serve():
+    stiff = Game(["1e300", "1e-300"]), ErevRoth()
+    exact = law(*stiff, periods=6, exact=True).strategies[0][1]
+    assert exact in law(*stiff, periods=6).strategies[0][1]
+    table = np.arange(1, 101).reshape(10, 10)  # 100 outcomes, of which 10 can happen
+    wide = law(Game(table, table), ErevRoth(), BestResponse(), periods=4, effort=0.1)
+    assert 1 in wide.frequencies[1][9]
+    greedy = law(Game([1.5, 1]), ErevRoth([2, 1], power=5000), periods=100, atol=1e-100)
+    assert greedy.strategies[0][1].upper < 1e-100
+    nearly_even = ErevRoth(floor=F(1, 3) - F(1, 10**200), forgetting=0.5, power=0.5)
+    assert law(Game([1, 2, 3]), nearly_even, periods=4).strategies[0][0].within(1e-9)
+
+
+@pytest.mark.parametrize("options", [{}, {"forgetting": 0.1}])
+def test_a_law_can_be_sent_to_another_process(options):
+    found = law(PENNIES, ErevRoth(**options), ErevRoth(), periods=3)
+    assert pickle.loads(pickle.dumps(found)).strategies == found.strategies
+
+
 @pytest.mark.parametrize(
     ("players", "options", "error", "message"),
     [
         ([ErevRoth()] * 2, {"periods": 10_000}, TooLargeError, "too large to hold"),
         ([ErevRoth()] * 2, {"periods": 200, "exact": True}, TooLargeError, "bounds instead"),
+        ([ErevRoth(power=5000)] * 2, {"periods": 20, "exact": True}, TooLargeError, "bounds"),
         ([ErevRoth(forgetting=0.1)] * 2, {"periods": 30}, TooLargeError, "forgetting"),
         ([Periodic([0])] * 2, {"periods": 10**15}, TooLargeError, "too large to hold"),
         ([ErevRoth(logit=1)] * 2, {"periods": 2, "exact": True}, InputError, "no law in fractions"),
