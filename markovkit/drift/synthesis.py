@@ -29,6 +29,7 @@ from markovkit.rationals import decimal_text, whole_number
 MAX_WINDOW = 11
 SMALLEST_RATE = 1e-4
 _TOLERANCE = 1e-8  # a smaller slack may be the solver's rounding
+_HIGHS = {"primal_feasibility_tolerance": 1e-9, "dual_feasibility_tolerance": 1e-9}  # not 1e-7
 _MARGINS = (1e-5, 1e-4, 1e-3, 1e-2, 1e-1)  # the share of the rate that is given up to rounding
 
 Terms = Iterable[tuple[str, float]]
@@ -128,7 +129,7 @@ class _Program:
         matrix, count = block_array(blocks), len(self.keys)
         bounds = [(least, None)] * count + [(None, None)] * (count + 1)
         objective = np.append(np.zeros(2 * count), 1)
-        return linprog(objective, matrix, limits, bounds=bounds, method="highs-ipm")
+        return linprog(objective, matrix, limits, bounds=bounds, method="highs-ipm", options=_HIGHS)
 
     def slack(self, rate: float) -> float:
         """The most by which every row can hold, for weights ≥ 0 that average 1."""

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
-from flint import arb
+from flint import arb, ctx
 
 from markovkit.errors import InputError
 from markovkit.rationals import (
@@ -23,27 +23,35 @@ from markovkit.rationals import (
 )
 
 SMALLEST_TAIL = Fraction(1, 10**1000)
+_BITS = 128  # whatever precision the caller has set for python-flint
 
 
 def _rounded_up(ball: arb) -> Fraction:
     return Fraction(decimal_text(from_point(ball.upper()), 12, "up"))
 
 
+def _log(value: Fraction) -> arb:
+    """To full relative accuracy, however near the value is to 0 or to 1."""
+    return arb(to_flint(value - 1)).log1p() if 2 * value > 1 else arb(to_flint(value)).log()
+
+
+@ctx.workprec(_BITS)
 def geometric_tail(spread: Fraction, contraction: Fraction, steps: int) -> Fraction:
     """An upper bound on min(1, S (1 - ρ)^t)."""
     if steps == 0 or contraction == 1:
         return Fraction(steps == 0)
-    exponent = arb(to_flint(spread)).log() + steps * arb(to_flint(-contraction)).log1p()
+    exponent = _log(spread) + steps * _log(1 - contraction)
     if not exponent < 0:
         return Fraction(1)
-    if exponent < arb(to_flint(SMALLEST_TAIL)).log():
+    if exponent < _log(SMALLEST_TAIL):
         return SMALLEST_TAIL
     return min(Fraction(1), _rounded_up(exponent.exp()))
 
 
+@ctx.workprec(_BITS)
 def geometric_mean(spread: Fraction, contraction: Fraction) -> Fraction:
     """An upper bound on (1 + log S)/ρ."""
-    return _rounded_up(1 + arb(to_flint(spread)).log()) / contraction
+    return _rounded_up(1 + _log(spread)) / contraction
 
 
 @dataclass(frozen=True)
@@ -62,12 +70,13 @@ class Theorem:
         """An upper bound on E[T]."""
         return geometric_mean(*self._constants(n))
 
+    @ctx.workprec(_BITS)
     def steps(self, n: int, eps: Any) -> int:
         """A number of steps t with P(T > t) ≤ eps."""
         if not 0 < (chance := to_fraction(eps, "eps")) < 1:
             raise InputError("eps must lie strictly between 0 and 1")
         spread, contraction = self._constants(n)
-        return math.ceil(_rounded_up(arb(to_flint(spread / chance)).log()) / contraction)
+        return math.ceil(_rounded_up(_log(spread / chance)) / contraction)
 
     def _constants(self, n: int) -> tuple[Fraction, Fraction]:
         n = whole_number(n, self.shortest, "the length of the cycle")

@@ -37,7 +37,10 @@ def _coefficients(affine: Callable[..., Any]) -> list[Fraction]:
 
 
 def _maximise(gains: Sequence[int], rows: Sequence[Vector], limits: Vector) -> list[Fraction]:
-    """The x ≥ 0 that maximises gains·x with rows·x ≤ limits, where x = 0 is feasible."""
+    """The x ≥ 0 that maximises gains·x with rows·x ≤ limits, where x = 0 is feasible.
+
+    That skips the first phase of SymPy's simplex method, which in 1.14 can loop or answer wrongly.
+    """
     _, point = linprog(-Matrix([gains]), Matrix(rows), Matrix(limits))
     return [to_fraction(Rational(x)) for x in point]
 

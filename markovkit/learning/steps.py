@@ -1,5 +1,8 @@
 """The players of players.py and opponents.py in floats, for many runs at once.
 
+The rules stand here a second time because this form is not the exact one: it rescales, clamps and
+never divides by the total. The tests hold both forms to a sum over all histories.
+
 The last axis of every array is the lane: one independent run. Each innermost loop goes over the
 lanes without branching, so that it is vectorised. Lanes never meet and the arithmetic is strict,
 so a run gives the same bits in any lane of a block of any width.
@@ -233,17 +236,8 @@ def advance(
 
 
 @inlined
-def advance_alone(
-    setup: Any,
-    block: Any,
-    seed: int,
-    first_run: int,
-    start: int,
-    stop: int,
-    stride: int,
-    record: Any,
-) -> None:
+def advance_alone(setup: Any, block: Any, *rest: Any) -> None:
     """`advance` for one lane. The test tells the compiler so, and it drops the loops over lanes."""
     _, levels, _, weights, _, counts, _, _, _ = block
     if levels.shape[1] == weights.shape[1] == counts.shape[1] == 1:
-        advance(setup, block, seed, first_run, start, stop, stride, record)
+        advance(setup, block, *rest)

@@ -13,6 +13,7 @@ from drift.ring_oracle import (
     run_lengths,
     step_law,
 )
+from flint import ctx
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -203,6 +204,13 @@ def test_the_theorem_bounds_the_true_values():
     assert theorem.tail_bound(8, 0) == 1 and 0 < theorem.tail_bound(8, 10**30) < F(1, 10**999)
     with pytest.raises(InputError, match="at least 4"):
         theorem.mean_bound(3)
+
+
+def test_the_bounds_are_tight_whatever_precision_the_caller_has_set():
+    theorem = drift.Theorem(rate=4 - F(4, 10**60), constant=F(1, 2), shortest=4)
+    with ctx.workprec(2):
+        assert F(2, 10**60) <= theorem.tail_bound(4, steps=1) < F(2_000_001, 10**66)
+        assert drift.check_weights().theorem.steps(1000, "1/100") == 170_163
 
 
 def test_enormous_weights_are_refused():
