@@ -40,7 +40,7 @@ def paths(
                 panel.plot(periods[1:], solution.strategies[player][1:, action], **_SOLUTION)
         panel.set(ylim=(-0.02, 1.02), ylabel=f"player {player + 1}'s probability")
         panel.set_xlim(axes[0].get_xlim())
-        panel.legend(fontsize="small")
+        _legend(panel)
     if has_plane:
         _draw_plane(axes[panels - 1], game, sampled, solution)
     for unused in axes[panels:]:
@@ -106,7 +106,7 @@ def _draw_payoffs(axes: Any, game: learning.Game, sampled: learning.Paths) -> No
         for value, name in zip(values, ["value of the game", None]):
             axes.axhline(float(value), color="black", linestyle=":", linewidth=1, label=name)
     axes.set_ylabel("average payoff so far")
-    axes.legend(fontsize="small")
+    _legend(axes)
 
 
 def _draw_plane(axes: Any, game: learning.Game, sampled: learning.Paths, solution: Any) -> None:
@@ -122,6 +122,11 @@ def _draw_plane(axes: Any, game: learning.Game, sampled: learning.Paths, solutio
         f"player {i + 1}'s probability of action {plain(game.actions[i][0], 12)}" for i in (0, 1)
     ]
     axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), xlabel=names[0], ylabel=names[1], aspect=1)
+    _legend(axes)
+
+
+def _legend(axes: Any) -> None:
+    """Above the axes: inside, it would hide paths, and finding the best place is slow."""
     axes.legend(
         loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, fontsize="small", frameon=False
     )
