@@ -2,10 +2,11 @@
 
 import os
 import sys
+from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import psutil
 
@@ -44,15 +45,31 @@ def thread_count() -> int:
 
 
 def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    """Map a kernel over all cores, keeping order. Do not nest calls.
+    """Map a kernel over all cores, keeping order.
 
     Ctrl-C drops the items that have not started, so keep each under about half a second.
     Plain threads, unlike Numba's parallel layers, are safe across fork and concurrent callers.
     """
-    items = list(items)
-    if len(items) <= 1 or thread_count() == 1:
-        return [work(item) for item in items]
-    return list(_pool(os.getpid(), thread_count()).map(work, items))
+    results: list[Any] = list(items)
+    if len(results) <= 1 or thread_count() == 1:
+        return [work(item) for item in results]
+    places = iter(range(len(results)))
+
+    def take_turns() -> None:
+        try:
+            for place in places:
+                results[place] = work(results[place])
+        finally:
+            deque(places, maxlen=0)  # after an error, leave nothing for the others
+
+    # The caller works too, so a short job need not wait for a thread to wake.
+    pool = _pool(os.getpid(), thread_count() - 1)
+    others = [pool.submit(take_turns) for _ in range(1, min(len(results), thread_count()))]
+    take_turns()
+    for other in others:
+        if not other.cancel():
+            other.result()
+    return results
 
 
 @cache

@@ -1,4 +1,7 @@
-"""Orders that limit fill-in, and floating-point LU for systems on which iteration is slow."""
+"""Orders that limit fill-in, and floating-point LU for systems on which iteration is slow.
+
+Costs are rough seconds, good only for choosing a method.
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -9,21 +12,15 @@ from scipy.linalg.lapack import dgbtrf, dgbtrs, dgetrf, dgetrs  # Numba loads th
 from markovkit.errors import PrecisionError
 from markovkit.machine import require_memory
 from markovkit.solve.iteration import Guess
-from markovkit.solve.sparse import SparseMatrix, bandwidth
+from markovkit.solve.sparse import SparseMatrix
 
 NARROW = 4  # up to this bandwidth, elimination costs no more than a few dozen sweeps
 BANDED = 100  # and up to this one, so does LAPACK's banded LU
-FEW = 160  # and up to so many states, so does dense LU
+FEW = 140  # states for dense LU; OpenBLAS would thread more, which stalls on a busy machine
 MAX_SECONDS = 600
 
 Factors = Callable[[np.ndarray, bool], np.ndarray]
 """(b, left) → x, on the system's own rows. LAPACK gets the transpose, which needs no row swaps."""
-
-
-def dense_lu(matrix: SparseMatrix) -> Factors:
-    require_memory(8 * len(matrix.states) ** 2, "a dense factorisation", "")
-    lu, swaps, _ = dgetrf(matrix.dense().T, overwrite_a=True)
-    return lambda b, left: dgetrs(lu, swaps, b, 1 - left)[0]
 
 
 def as_guess(solve: Factors, states: np.ndarray, left: bool) -> Guess:
@@ -35,53 +32,71 @@ def as_guess(solve: Factors, states: np.ndarray, left: bool) -> Guess:
     return guess
 
 
+def iteration_cost(matrix: SparseMatrix) -> float:
+    return 2e-5 + 1e-9 * matrix.work
+
+
+def dense_cost(matrix: SparseMatrix) -> float:
+    return 1e-11 * float(len(matrix.states)) ** 3 + 5e-9 * float(len(matrix.states)) ** 2
+
+
+def dense_lu(matrix: SparseMatrix) -> Factors:
+    size = len(matrix.states)
+    require_memory(8 * size**2, "a dense factorisation", "")
+    dense = np.full((size, size), 0.0)
+    matrix.fill(dense, matrix.states)
+    lu, swaps, _ = dgetrf(dense.T, overwrite_a=True)
+    return lambda b, left: dgetrs(lu, swaps, b, 1 - left)[0]
+
+
+def banded_lu(matrix: SparseMatrix, width: int, order: Any = slice(None)) -> Factors:
+    """No entry may lie more than `width` from the diagonal, once the rows are in that `order`."""
+    size = len(matrix.states)
+    require_memory(8 * (3 * width + 1) * size, "a banded factorisation", "")
+    band = np.full((size, 3 * width + 1), 0.0)
+    # Entry (i, j) of this sheared view is band[i, 2 * width + j - i], where LAPACK expects it.
+    square = np.lib.stride_tricks.as_strided(band[0, 2 * width :], (size, size), (24 * width, 8))
+    matrix.fill(square, matrix.states[order])
+    lu, swaps, _ = dgbtrf(band.T, width, width, overwrite_ab=True)
+
+    def solve(b: np.ndarray, left: bool) -> np.ndarray:
+        x = np.empty(size)
+        x[order] = dgbtrs(lu, width, width, b[order], swaps, 1 - left)[0]
+        return x
+
+    return solve
+
+
 class Layout:
-    """The shape of a system. Costs are rough seconds, good only for choosing a method."""
+    """An order of the system's states with a small bandwidth, and what LU would cost."""
 
     def __init__(self, matrix: SparseMatrix) -> None:
         self._matrix, self.states = matrix, matrix.states
-        self.diagonal = matrix.diagonal[self.states]
-        self.weights = matrix.inner_weights()
-        order = np.arange(len(self.states))
-        self.width = bandwidth(matrix.indptr, matrix.indices, matrix.diagonal > 0, BANDED)
-        if self.width > BANDED:
-            order, self.width, _ = banded_order(self.weights)
-        self._order, self.order = order, self.states[order]
-        self.dense_cost = 2e-11 * float(len(order)) ** 3 + 1e-8 * float(len(order)) ** 2
+        self._weights = matrix.inner_weights()
+        self._order, self.width, _ = banded_order(self._weights)
+        self.order = self.states[self._order]
         # The bandwidth is about the size of a separator, which ends up as a dense block.
-        self.cost = min(self.dense_cost, 3e-9 * float(self.width) ** 3 + 3e-7 * self.weights.nnz)
-        self.iteration_cost = 2e-5 + 3e-9 * self.weights.nnz + 5e-9 * len(order)
+        sparse_cost = 3e-9 * float(self.width) ** 3 + 5e-7 * self._weights.nnz
+        self.cost = min(dense_cost(matrix), sparse_cost)
+        self._is_dense = self.cost < sparse_cost
 
     def minimum_degree_order(self) -> np.ndarray:
-        if self.cost > MAX_SECONDS or self.cost == self.dense_cost:
+        if self.cost > MAX_SECONDS or self._is_dense:
             return self.order
         # SuperLU gives its order only with a factorisation; the doubled diagonal cannot fail.
-        pattern = (self.weights > 0).astype(np.float64)
+        pattern = (self._weights > 0).astype(np.float64)
         return self.states[np.argsort(self._superlu(2 * pattern.sum(axis=1) + 1, pattern).perm_c)]
 
     def factors(self) -> Factors:
         if self.cost > MAX_SECONDS:
             raise PrecisionError("a factorisation would be too large")
-        if self.cost == self.dense_cost:
+        if self._is_dense:
             return dense_lu(self._matrix)
-        if self.width <= BANDED and (solve := self._banded_lu()):
-            return solve
-        factors = self._superlu(self.diagonal, self.weights)
+        # Entries between blocks may lie further out than `self.width`.
+        if (width := int(_distances(self._weights, self._order)[0].max(initial=0))) <= BANDED:
+            return banded_lu(self._matrix, width, self._order)
+        factors = self._superlu(self._matrix.diagonal[self.states], self._weights)
         return lambda b, left: factors.solve(b, "T" if left else "N")
-
-    def _banded_lu(self) -> Factors | None:
-        """None if the entries between blocks lie outside the band."""
-        order, width, entries = self._order, self.width, self.weights.tocoo()
-        position = np.argsort(order).astype(np.int32)
-        rows, columns = position[entries.row], position[entries.col]
-        if np.abs(columns - rows).max(initial=0) > width:
-            return None
-        require_memory(8 * (3 * width + 1) * len(order), "a banded factorisation", "")
-        band = np.zeros((len(order), 3 * width + 1))
-        band[:, 2 * width] = self.diagonal[order]
-        band[rows, 2 * width + columns - rows] = -entries.data
-        lu, swaps, _ = dgbtrf(band.T, width, width, overwrite_ab=True)
-        return lambda b, left: dgbtrs(lu, width, width, b[order], swaps, 1 - left)[0][position]
 
     def _superlu(self, diagonal: np.ndarray, weights: Any) -> Any:
         from scipy.sparse import diags_array
@@ -105,8 +120,13 @@ def banded_order(weights: Any) -> tuple[np.ndarray, int, np.ndarray]:
     _, blocks = connected_components(weights, connection="strong")
     order = reverse_cuthill_mckee(weights)
     order = order[np.argsort(blocks[order], kind="stable")].astype(np.int64)
+    distances, rows, columns = _distances(weights, order)
+    return order, int(distances.max(initial=0, where=blocks[rows] == blocks[columns])), blocks
+
+
+def _distances(weights: Any, order: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """How far each entry lies from the diagonal in that order, with its row and column."""
     position = np.empty(len(order), np.int32)
     position[order] = np.arange(len(order))
     rows, columns = weights.tocoo().coords
-    distances = np.abs(position[rows] - position[columns])[blocks[rows] == blocks[columns]]
-    return order, int(distances.max(initial=0)), blocks
+    return np.abs(position[rows] - position[columns]), rows, columns

@@ -19,7 +19,7 @@ from markovkit.errors import PrecisionError, TooLargeError
 from markovkit.machine import require_memory
 from markovkit.rationals import from_flint, to_flint
 from markovkit.solve import lifting
-from markovkit.solve.direct import Layout, as_guess, banded_order
+from markovkit.solve.direct import Layout, as_guess, banded_order, iteration_cost
 from markovkit.solve.iteration import iterative
 from markovkit.solve.ring_elimination import solve_over_ring
 from markovkit.solve.sparse import SparseMatrix
@@ -149,9 +149,9 @@ def _lifted(rows: Rows, b: list[Any], at: list[int]) -> list[fmpq]:
     )
     layout = Layout(matrix)
     # Hundreds of solves share one factorisation, so what counts is the cost of using it.
-    patience = min(len(rows), 8 * layout.width) * len(rows) * 5e-10 / layout.iteration_cost
+    patience = min(len(rows), 8 * layout.width) * len(rows) * 2e-10 / iteration_cost(matrix)
     with suppress(PrecisionError):
-        guess = iterative(matrix, lambda done: done > patience)
+        guess = iterative(matrix, lambda done, _: done > patience)
         return lifting.solve_exactly(matrix, b, diagonal, at, guess)
     return lifting.solve_exactly(
         matrix, b, diagonal, at, as_guess(layout.factors(), layout.states, left=False)

@@ -4,7 +4,6 @@
 """
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,15 +11,15 @@ import numpy as np
 from markovkit.errors import PrecisionError
 from markovkit.machine import require_memory
 from markovkit.solve.bounds_array import BoundsArray
-from markovkit.solve.direct import BANDED, FEW, Factors, Layout, as_guess, dense_lu
 from markovkit.solve.floats import ROUNDOFF
-from markovkit.solve.iteration import Guess, iterative
+from markovkit.solve.iteration import Guess
 from markovkit.solve.refinement import refine
 from markovkit.solve.sparse import SparseMatrix
 from markovkit.solve.weights import Weights
 
-_PATIENCE = 50  # iterations before looking for a cheaper, direct method
-_MAX_ORDERED = 5 * 10**7  # entries; past this there is no room for a second copy of the matrix
+Guesser = Callable[[SparseMatrix, bool], Guess]
+"""(the matrix, transposed if left; left) → a source of approximate solutions."""
+
 _SPAN = 600  # bits by which the entries of a right-hand side may differ in one solve
 
 
@@ -31,38 +30,9 @@ class FloatSystem:
         self.matrix, self._totals = SparseMatrix.balanced(
             rounded.indptr, rounded.indices, rounded.floats, inside
         )
-        self.ran_long = False  # has iteration cost more than LU would?
 
-    @cached_property
-    def layout(self) -> Layout | None:
-        return Layout(self.matrix) if len(self.matrix.indices) <= _MAX_ORDERED else None
-
-    def by_iteration(self, rhs: BoundsArray | None, at: Any, left: bool, rtol: float) -> Any:
-        return self._solve(lambda matrix: iterative(matrix, self._give_up), rhs, at, left, rtol)
-
-    def by_lu(self, rhs: BoundsArray | None, at: Any, left: bool, rtol: float) -> Any:
-        guess = as_guess(self._factors, self.matrix.states, left)
-        return self._solve(lambda _: guess, rhs, at, left, rtol)
-
-    @cached_property
-    def _factors(self) -> Factors:
-        if len(self.matrix.states) > FEW and self.layout:
-            return self.layout.factors()
-        return dense_lu(self.matrix)
-
-    def _give_up(self, done: int) -> bool:
-        if done < _PATIENCE or not self.layout:
-            return False
-        self.ran_long = done * self.layout.iteration_cost > self.layout.cost
-        return self.ran_long or self.layout.width <= BANDED
-
-    def _solve(
-        self,
-        guesser: Callable[[SparseMatrix], Guess],
-        rhs: BoundsArray | None,
-        at: Any,
-        left: bool,
-        rtol: float,
+    def solve(
+        self, guesser: Guesser, rhs: BoundsArray | None, at: Any, left: bool, rtol: float
     ) -> BoundsArray:
         if not self.weights.rounded.fits_floats:
             raise PrecisionError("some probabilities are below the range of a float")
@@ -77,7 +47,7 @@ class FloatSystem:
             if span > _SPAN:
                 large = rhs.exponent >= exponent - _SPAN
                 parts = (BoundsArray(rhs.upper * m, None, rhs.exponent) for m in (large, ~large))
-                first, second = (self._solve(guesser, p, at, left, 0.9 * rtol) for p in parts)
+                first, second = (self.solve(guesser, p, at, left, 0.9 * rtol) for p in parts)
                 return first + second
             shifts = np.clip(rhs.exponent - exponent, -_SPAN, 0).astype(np.int32)
             b = np.ldexp(rhs.upper * given, shifts)
@@ -90,7 +60,7 @@ class FloatSystem:
             matrix = matrix.restricted(influence.reached_from(given))
         # The totals and their product with b or x are rounded.
         rounding = 8 * ROUNDOFF + (2 * forward.terms * ROUNDOFF) ** 2
-        guess = _within(matrix, guesser(matrix))
+        guess = _within(matrix, guesser(matrix, left))
         x, error = refine(matrix, b, guess, rtol - 2 * rounding - 40 * ROUNDOFF)
         answer = BoundsArray(x[at], exponent=exponent).widened(error + 2 * rounding * (1 + error))
         return answer * BoundsArray(totals[at]) if left else answer

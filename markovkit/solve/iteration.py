@@ -4,6 +4,7 @@ A sweep is x ← Gx + c, so the solution satisfies (I − G)x = c, and one produ
 one sweep. Nothing here is trusted: whoever calls it proves a bound from the residual.
 """
 
+import math
 from collections.abc import Callable
 from itertools import count
 from typing import Any, Protocol
@@ -18,6 +19,9 @@ from markovkit.machine import in_parallel
 Guess = Callable[[np.ndarray, float, np.ndarray | None], np.ndarray]
 """(b, relative tolerance, each entry's expected size or None) → about A⁻¹b."""
 
+GiveUp = Callable[[int, float], bool]
+"""(iterations done, their total at the pace so far) → would another method now be cheaper?"""
+
 STALL = 150  # iterations without halving the residual
 _CHUNK = 2**19  # fixed, so that sums do not depend on the number of threads
 
@@ -27,9 +31,7 @@ class Sweepable(Protocol):
         """One Gauss-Seidel sweep on A x = b, in place. None means b = 0."""
 
 
-def iterative(matrix: Sweepable, give_up: Callable[[int], bool] = lambda done: False) -> Guess:
-    """`give_up` is asked after each iteration whether some other method would now be cheaper."""
-
+def iterative(matrix: Sweepable, give_up: GiveUp = lambda done, expected: False) -> Guess:
     def guess(b: np.ndarray, tolerance: float, scale: np.ndarray | None) -> np.ndarray:
         def sweep(x: np.ndarray, b: np.ndarray | None = None) -> None:
             if scale is not None:
@@ -47,10 +49,7 @@ def iterative(matrix: Sweepable, give_up: Callable[[int], bool] = lambda done: F
 
 
 def _bicgstab(
-    sweep: Callable[[np.ndarray], None],
-    r: np.ndarray,
-    tolerance: float,
-    give_up: Callable[[int], bool],
+    sweep: Callable[[np.ndarray], None], r: np.ndarray, tolerance: float, give_up: GiveUp
 ) -> np.ndarray:
     """Van der Vorst's method, in his letters. `r` starts as c and is overwritten."""
     x, p, v, t = (np.zeros(len(r)) for _ in range(4))
@@ -61,7 +60,8 @@ def _bicgstab(
     alpha = beta = omega = 0.0
     rho, norm = run(_update, x, r, p, t, alpha, omega)
     goal, best, improved = norm * tolerance**2, norm, 0
-    with progress.task("solving", -np.log(tolerance**2)) as advance, np.errstate(all="ignore"):
+    way, covered = -2 * math.log(tolerance), 1e-9
+    with progress.task("solving", way) as advance, np.errstate(all="ignore"):
         for done in count(1):
             run(_direction, r, p, v, beta, omega)
             sweep(v)
@@ -74,9 +74,10 @@ def _bicgstab(
             if norm <= goal:
                 break
             if norm < best / 4:
-                advance(np.log(best / norm))
-                best, improved = norm, done
-            if not norm < np.inf or done - improved > max(STALL, improved) or give_up(done):
+                advance(gain := math.log(best / norm))
+                best, improved, covered = norm, done, covered + gain
+            has_stalled = not norm < np.inf or done - improved > max(STALL, improved)
+            if has_stalled or give_up(done, done * way / covered):
                 raise PrecisionError("iteration does not converge")
             beta = np.float64(rho) / previous * alpha / omega
     x *= size

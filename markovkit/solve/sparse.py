@@ -12,7 +12,7 @@ from markovkit.machine import in_parallel
 from markovkit.solve.floats import ROUNDOFF, two_product, two_sum
 from markovkit.solve.prefetch import look_ahead
 
-_SLICE = 2**19  # entries per kernel call: the unit of parallel work and of waiting for Ctrl-C
+_SLICE = 2**21  # entries per kernel call: the unit of parallel work and of waiting for Ctrl-C
 _NOTHING = np.zeros(0)
 
 
@@ -45,6 +45,11 @@ class SparseMatrix:
     def size(self) -> int:
         return len(self.diagonal)
 
+    @property
+    def work(self) -> int:
+        """The cost of a sweep, in entries. Starting a row costs as much as several."""
+        return len(self.indices) + 12 * self.size
+
     @cached_property
     def states(self) -> np.ndarray:
         """The rows of the system."""
@@ -68,17 +73,17 @@ class SparseMatrix:
 
     def reached_from(self, seeds: np.ndarray) -> np.ndarray:
         """The rows of the system that the entries of W lead to from `seeds`."""
-        return _search(*self._arrays[:2], self.diagonal, seeds)
+        return _search(*self.arrays[:2], self.diagonal, seeds)
 
     def sweep(self, x: np.ndarray, b: np.ndarray | None) -> None:
         """Slices go two at a time, each on its own copy of x, however many threads there are."""
         b = _NOTHING if b is None else b
-        if len(self._slices) <= 2:  # too short to be worth waking threads for each sweep
-            _sweep(*self._arrays, 0, len(x), self.descending, self.diagonal, x, b)
+        if len(self._slices) == 1:
+            _sweep(*self.arrays, 0, len(x), self.descending, self.diagonal, x, b)
             return
 
         def sweep_slice(job: tuple[np.ndarray, tuple[int, int]]) -> None:
-            _sweep(*self._arrays, *job[1], self.descending, self.diagonal, job[0], b)
+            _sweep(*self.arrays, *job[1], self.descending, self.diagonal, job[0], b)
 
         copies, slices = (x, x.copy()), self._slices[:: -1 if self.descending else 1]
         for first in range(0, len(slices), 2):
@@ -99,37 +104,38 @@ class SparseMatrix:
         self._over_rows(_residual, *diagonal, high, low, b, residual, bound)
         return residual, bound
 
-    def dense(self) -> np.ndarray:
-        """A on the system's own rows and columns."""
-        dense = np.empty((len(self.states),) * 2)
-        _fill(*self._arrays, self.states, self.diagonal, dense)
-        return dense
+    def fill(self, array: np.ndarray, order: np.ndarray) -> None:
+        """Write A on the states in `order` into an array of zeros."""
+        position = np.full(self.size, -1, np.int32)
+        position[order] = np.arange(len(order))
+        _fill(*self.arrays, self.diagonal, order, position, array)
 
     def inner_weights(self) -> Any:
         """W on the system's own rows and columns, as a scipy.sparse array."""
         from scipy.sparse import csr_array
 
         inside = self.diagonal > 0
-        parts = _inner(*self._arrays, np.where(inside, np.cumsum(inside) - 1, -1))
+        parts = _inner(*self.arrays, np.where(inside, np.cumsum(inside) - 1, -1))
         weights = csr_array(parts, shape=(np.count_nonzero(inside),) * 2)
         weights.sum_duplicates()
         return weights
 
     @cached_property
-    def _arrays(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def arrays(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         # Unsigned subscripts spare the kernels Python's test for negative ones.
         return self.indptr.view(np.uint64), self.indices.view(np.uint32), self.values
 
     @cached_property
     def _slices(self) -> list[tuple[int, int]]:
-        if (count := -(-len(self.indices) // _SLICE)) <= 1:
+        if self.work < _SLICE // 4:
             return [(0, self.size)]
-        shares = np.linspace(0, len(self.indices), count + count % 2, endpoint=False)
+        count = 2 * (self.work // (2 * _SLICE) + 1)
+        shares = np.linspace(0, len(self.indices), count, endpoint=False)
         cuts = np.searchsorted(self.indptr, shares.astype(np.int64)).tolist()
         return list(zip(cuts, [*cuts[1:], self.size]))
 
     def _over_rows(self, work: Callable[..., None], *arguments: Any) -> None:
-        in_parallel(lambda rows: work(*self._arrays, *rows, *arguments), self._slices)
+        in_parallel(lambda rows: work(*self.arrays, *rows, *arguments), self._slices)
 
 
 @kernel
@@ -266,18 +272,15 @@ def _transpose(indptr: Any, indices: Any, values: Any, starts: Any, rows: Any, m
 
 
 @kernel
-def _fill(indptr: Any, indices: Any, values: Any, states: Any, diagonal: Any, dense: Any) -> None:
-    position = np.full(len(diagonal), -1, np.int32)
-    for k, state in enumerate(states):
-        position[state] = k
-    for k, state in enumerate(states):
-        row = dense[k]
-        row[:] = 0
+def _fill(
+    indptr: Any, indices: Any, values: Any, diagonal: Any, order: Any, position: Any, array: Any
+) -> None:
+    for row, state in enumerate(order):
         for entry in range(indptr[state], indptr[state + 1]):
             column = position[indices[entry]]
             if column >= 0:
-                row[np.uint32(column)] -= values[entry]
-        row[k] = diagonal[state]
+                array[row, np.uint32(column)] -= values[entry]
+        array[row, row] = diagonal[state]
 
 
 @kernel
@@ -310,17 +313,3 @@ def _search(indptr: Any, indices: Any, diagonal: Any, seeds: Any) -> Any:
                 reached[j], queue[tail], tail = True, j, tail + 1
         head += 1
     return reached
-
-
-@kernel
-def bandwidth(indptr: Any, indices: Any, inside: Any, limit: int) -> int:
-    """How far entries lie from the diagonal; the search stops once that passes `limit`."""
-    width = 0
-    for i in range(len(inside)):
-        for entry in range(indptr[i], indptr[i + 1]):
-            j: Any = np.int64(indices[entry])
-            if inside[i] and inside[j]:
-                width = max(width, abs(i - j))
-        if width > limit:
-            break
-    return width

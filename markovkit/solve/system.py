@@ -15,8 +15,9 @@ from markovkit.errors import PrecisionError, TooLargeError
 from markovkit.solve.bounds_array import DOWN, BoundsArray
 from markovkit.solve.direct import BANDED, FEW, NARROW
 from markovkit.solve.elimination import MAX_OPERATIONS, Elimination
-from markovkit.solve.floating import FloatSystem
-from markovkit.solve.sparse import bandwidth
+from markovkit.solve.floating import FloatSystem, Guesser
+from markovkit.solve.guessers import Guessers
+from markovkit.solve.shape import bandwidth
 from markovkit.solve.traps import Trap
 from markovkit.solve.weights import Weights
 
@@ -91,29 +92,63 @@ class System:
         weights, inside = self.weights, self.inside
         if last := self._method:
             yield lambda: last
+
+        def eliminating(order: np.ndarray, budget: float = MAX_OPERATIONS) -> Callable[[], Method]:
+            return lambda: Elimination(weights, order, budget).solve
+
+        def by(guesser: Guesser) -> Callable[[], Method]:
+            return lambda: partial(floats.solve, guesser)
+
+        # A direct method is cheap in the given order.
         band = bandwidth(weights.indptr, weights.indices, inside, BANDED)
-        has_few = np.count_nonzero(inside) <= FEW
-        if has_few and band > NARROW:
-            yield lambda: FloatSystem(weights, inside).by_lu
-        if has_few or band <= NARROW:
-            yield lambda: Elimination(weights, inside.nonzero()[0]).solve
+        if band <= NARROW:
+            yield eliminating(inside.nonzero()[0])
         floats = FloatSystem(weights, inside)
-        if band > min(BANDED, weights.size / 4):
-            yield lambda: floats.by_iteration
-        factor_first = False
-        if layout := floats.layout:
-            # Iteration that broke down, rather than ran long, points to a stiffness that LU shares.
-            factor_first = floats.ran_long or layout.cost < 1 or layout.width <= BANDED
-            if factor_first and layout.width > NARROW:
-                yield lambda: floats.by_lu
-            # Beyond a band, this suits only chains that hardly fill in, such as trees.
-            per_entry = 10 + layout.width**2 * (layout.width <= BANDED)
-            cheap = 5e7 + per_entry * len(weights.indices)
-            yield lambda: Elimination(weights, layout.order, cheap).solve
+        guessers, states = Guessers(floats.matrix, band), floats.matrix.states
+        if band <= BANDED or len(states) <= FEW:
+            yield by(guessers.lu)
+            yield eliminating(states)
+
+        # The chain mixes fast, or its shape suggests a remedy.
+        if guessers.can_copy:
+            yield by(guessers.brief_iteration)
+        if guessers.is_nearly_full:
+            yield by(guessers.lu)
+        elif guessers.can_copy:
+            if guessers.shape.is_thin:
+                if NARROW < guessers.layout.width <= BANDED:
+                    yield by(guessers.lu)
+                yield eliminating(guessers.layout.order, 30 * len(weights.indices))
+            elif self._traps and not guessers.shape.is_deep:  # most often a single well
+                yield lambda: Trap(floats, partial(_Fast, weights)).solve
+            yield by(guessers.multigrid)
+        if not (guessers.is_nearly_full or guessers.ran_long):
+            yield by(guessers.iteration)
+
+        # It is slow or stiff. Iteration that broke down points to a stiffness that LU shares.
+        if guessers.can_copy:
+            layout = guessers.layout
+            if not guessers.is_nearly_full and (guessers.ran_long or layout.cost < 1):
+                yield by(guessers.lu)
+            per_entry = 10 + layout.width**2 * (layout.width <= BANDED)  # if it hardly fills in
+            yield eliminating(layout.order, 5e7 + per_entry * len(weights.indices))
         if self._traps:
             yield lambda: Trap(floats, partial(System, weights, traps=self._traps - 1)).solve
-        if layout and self._traps == _MAX_TRAPS:
-            if not factor_first:
-                yield lambda: floats.by_lu
-            if min(len(layout.order) ** 3 / 20, 5 * layout.width**3) < MAX_OPERATIONS:
+
+        # Last resorts, which are not worth repeating around each trap.
+        if guessers.can_copy and self._traps == _MAX_TRAPS:
+            if 1 <= layout.cost < 10 and not guessers.ran_long:
+                yield by(guessers.lu)
+            if min(len(states) ** 3 / 20, 5 * layout.width**3) < MAX_OPERATIONS:
                 yield lambda: Elimination(weights, layout.minimum_degree_order()).solve
+
+
+class _Fast(System):
+    """Solves only what iteration solves soon."""
+
+    def _methods(self) -> Iterator[Callable[[], Method]]:
+        yield lambda: self._method or self._by_iteration()
+
+    def _by_iteration(self) -> Method:
+        floats = FloatSystem(self.weights, self.inside)
+        return partial(floats.solve, Guessers(floats.matrix, BANDED).brief_iteration)

@@ -13,6 +13,7 @@ from markovkit.solve import BoundsArray, System, Weights, lifting, sparse
 from markovkit.solve.direct import as_guess, dense_lu
 from markovkit.solve.elimination import Elimination
 from markovkit.solve.floating import FloatSystem
+from markovkit.solve.guessers import Guessers
 from markovkit.solve.refinement import refine
 from markovkit.solve.sparse import SparseMatrix
 from markovkit.solve.traps import Trap
@@ -81,24 +82,29 @@ def assert_encloses(bounds, truth, rtol):
         assert bounds[i].within(rtol)
 
 
-def by_ordered_lu(floats):
-    floats.layout.cost = 0  # so that these few states are not simply factored as a dense matrix
-    floats._factors = floats.layout.factors()
-    return floats.by_lu
+def by_ordered_lu(floats, guessers):
+    guessers.layout._is_dense = False
+    guessers._factors = guessers.layout.factors()
+    return partial(floats.solve, guessers.lu)
 
 
 METHODS = {
-    "iteration": lambda floats: floats.by_iteration,
-    "lu": lambda floats: floats.by_lu,
+    "iteration": lambda floats, guessers: partial(floats.solve, guessers.iteration),
+    "multigrid": lambda floats, guessers: partial(floats.solve, guessers.multigrid),
+    "lu": lambda floats, guessers: partial(floats.solve, guessers.lu),
     "ordered lu": by_ordered_lu,
-    "elimination": lambda f: Elimination(f.weights, f.layout.minimum_degree_order()).solve,
-    "trap": lambda floats: Trap(floats, partial(System, floats.weights)).solve,
+    "elimination": lambda f, g: Elimination(f.weights, g.layout.minimum_degree_order()).solve,
+    "trap": lambda floats, _: Trap(floats, partial(System, floats.weights)).solve,
 }
 
 
 def forced(weights, method):
+    def prepare():
+        floats = FloatSystem(weights, system.inside)
+        return METHODS[method](floats, Guessers(floats.matrix, band=weights.size))
+
     system = absorbing_last(weights)
-    system._methods = lambda: [lambda: METHODS[method](FloatSystem(weights, system.inside))]
+    system._methods = lambda: [prepare]
     return system
 
 
