@@ -154,6 +154,18 @@ def check_laws(case):
                 check_leap(leap, [truths[row] for row in whole.rows])
 
 
+def check_snapshot(chain, rows, time, left):
+    """Wide numbers are accurate far past the last digit of a float, so look at them directly."""
+    matrix, size = arb_mat(exact_matrix(rows)), len(rows)
+    vector = np.arange(size) % 3 < 2
+    truths = (matrix.transpose() if left else matrix) ** time * arb_mat(size, 1, vector.tolist())
+    snapshot = powers.Powers(chain.weights, left).stepper(vector).at(time, 1e-20)
+    assert snapshot.error < 1e-24
+    for (high, low, step), truth in zip(snapshot.numbers.tolist(), truths.entries()):
+        found = (arb(high) + low) * arb(2) ** (256 * int(step))
+        assert abs(found - truth) <= found * snapshot.error
+
+
 def check_hitting_times(case):
     rng, size, is_worst = case.rng, case.size, case.rng.random() < 0.3
     # State 0 is the target, and a run moves on from it to an extra state, where it stays.
@@ -247,9 +259,24 @@ def test_no_bound_is_false(seed, monkeypatch):
     force(case.route, monkeypatch)
     with ctx.workprec(320):
         check_laws(case)
+        if case.route == "pairs":
+            check_snapshot(case.chain, case.rows, case.rng.randint(1, 300), left=seed % 2 == 0)
         check_hitting_times(case)
         check_mixing_time(case)
         check_decay(case)
+
+
+@pytest.mark.parametrize("left", [False, True])
+@pytest.mark.parametrize("span", [0, 45, 200])
+def test_long_rows_of_uneven_length(span, left):
+    rng, size = random.Random(span), 70
+    rows = [
+        [F(rng.randint(1, 999) * (j <= i + 1), 10 ** rng.randint(0, span)) for j in range(size)]
+        for i in range(size)
+    ]
+    rows = list(map(normalized, rows))
+    with ctx.workprec(320):
+        check_snapshot(mk.Chain(rows), rows, 5, left)
 
 
 def test_the_hunt_catches_a_missing_allowance(monkeypatch):

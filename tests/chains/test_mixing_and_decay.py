@@ -105,6 +105,22 @@ def test_random_chains_against_a_high_power(weights):
     assert all(value in law[i] for i, value in enumerate(expected))
 
 
+def test_a_large_chain_at_a_tight_rtol(monkeypatch):
+    """Eleven sticky coins and a constant leak, with a further leak while the first shows heads."""
+    coins, stay = 11, 30
+    rows = [
+        {i: stay + 1 - i % 2, 2**coins: 1 + i % 2} | {i ^ 1 << k: 1 for k in range(coins)}
+        for i in range(2**coins)
+    ]
+    chain = mk.Chain.from_rows([*rows, {2**coins: 1}], normalize=True)
+    with ctx.workprec(200):  # the smaller eigenvalue of [[2, -1], [-1, 3]], over a row's sum
+        rate = enclosure((5 - arb(5).sqrt()) / 2 / (stay + 2 + coins))
+        tails = enclosure((arb(5).sqrt() - 1) / 2 / 2 ** (coins - 1))
+    monkeypatch.setattr(_Part, "_shifted", None)  # Arnoldi's guess leaves no need of it
+    assert rate in (found := chain.decay_rate(rtol=1e-12)) and found.within(1e-12)
+    assert tails in chain.quasi_stationary_distribution()[0]
+
+
 def test_a_poor_vector_widens_the_law_but_does_not_falsify_it():
     chain = killed_walk(12, F(1, 3))
     true, part = (

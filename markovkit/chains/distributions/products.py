@@ -11,12 +11,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy import uint64
 
-from markovkit.kernels import kernel
+from markovkit.kernels import inlined, kernel
 from markovkit.machine import in_parallel, thread_count
 from markovkit.solve import wide
+from markovkit.solve.floats import two_product, two_sum
 from markovkit.solve.sparse import transpose
 
 _WINDOW = 2**13  # rows are sorted within runs this long, so that neighbours stay near each other
+_RUN = uint64(32)
 _PARALLEL_ENTRIES = 200_000
 
 
@@ -127,14 +129,29 @@ def _wide(
     last: int,
     steps: int,
 ) -> int:
-    """As `_floats`, but nothing underflows, so there is no floor."""
+    """As `_floats`, but nothing underflows, so there is no floor.
+
+    Each run of terms of one scale is a compensated dot product. With at most 32 terms, `low` stays
+    below 35u of the sum, so a term is off by under 64u² = 2**-100 of the sum.
+    """
     for _ in range(steps):
         for group in range(uint64(first), uint64(last)):
             for lane in range(4):
-                total = wide.ZERO
+                total, high, low, scale = wide.ZERO, 0.0, 0.0, 0.0
                 for k in range(starts[group], starts[group + uint64(1)]):
-                    entry = entries[k, lane, 0], entries[k, lane, 1], entries[k, lane, 2]
-                    total = wide.add(total, wide.multiply(entry, wide.load(old, columns[k, lane])))
-                wide.store(new, rows[group, lane], total)
+                    a = entries[k, lane, 0], entries[k, lane, 1], entries[k, lane, 2]
+                    b = wide.load(old, columns[k, lane])
+                    term, rest = two_product(a[0], b[0])
+                    if k % _RUN == 0 or (a[2] + b[2] != scale and term > 0):
+                        total = _added(total, (high, low, scale))
+                        high, low, scale = 0.0, 0.0, a[2] + b[2]
+                    high, carry = two_sum(high, term)
+                    low += carry + (rest + (a[0] * b[1] + a[1] * b[0]))
+                wide.store(new, rows[group, lane], _added(total, (high, low, scale)))
         old, new = new, old
     return steps
+
+
+@inlined
+def _added(total: wide.Wide, run: wide.Wide) -> wide.Wide:
+    return wide.add(total, wide.multiply(run, wide.ONE))  # the product is exact, and normalises

@@ -27,6 +27,10 @@ from markovkit.solve import BoundsArray, System, Weights
 MAX_ITERATIONS = 2000
 
 _TIGHTEST = 1e-14
+# Rounding alone can hold up so small a spread. A shift would then send a large chain, which has done
+# well without one, to a nearly singular solve.
+_NOISE = 1e-12
+_LARGE = 2000  # states; below this, shifted solves are cheap
 
 
 def decay_rate(weights: Weights, inside: np.ndarray, rtol: float = RTOL) -> Bounds:
@@ -49,8 +53,10 @@ def quasi_stationary(weights: Weights, inside: np.ndarray, rtol: float = RTOL) -
     if structure.closed[classes].any():
         raise InputError("some states can never reach the target; put them in it, or leave it out")
     slowest = [np.flatnonzero(inside)]
-    if len(classes) != 1:
-        slowest = [members for _, members in _slowest_classes(weights, inside, 1e-12)]
+    for accuracy in (0.5, 1e-12) if len(classes) != 1 else ():
+        slowest = [members for _, members in _slowest_classes(weights, inside, accuracy)]
+        if len(slowest) == 1:
+            break
     if len(slowest) > 1:
         raise PrecisionError(
             "several classes decay at the same slowest rate, to 12 digits, so the "
@@ -107,10 +113,12 @@ class _Part:
     def approximations(self, rtol: float) -> Iterator[tuple[BoundsArray, Bounds]]:
         """Bounds on ever better vectors x, each with the range of its ratios r.
 
-        Inverse iteration, shifted (Noda) when it is slow. Only the unshifted solves enter a proof.
+        Only plain inverse iteration enters a proof. When it is slow, a large chain gets one guess
+        from Arnoldi's method, and after that the solves are shifted (Noda).
         """
         system = System(self.weights, np.arange(self.size + 1) < self.size)
         guess, spread, best, stalls = BoundsArray(np.ones(self.size)), math.inf, math.inf, 0
+        may_try_arnoldi, shifts_work = self.size >= _LARGE, self.size < _LARGE
         with progress.task("Finding the slowest decay") as report:
             for _ in range(MAX_ITERATIONS):
                 accuracy = max(min(spread, 1) * 1e-4, rtol / 8, _TIGHTEST)
@@ -123,7 +131,10 @@ class _Part:
                 if spread < 3 * _TIGHTEST or (stalls > 3 and best < 1e-9):
                     return
                 guess = _points(x)
-                if spread > 0.6 * before:
+                if may_try_arnoldi and spread > 0.2 * before:
+                    guess, may_try_arnoldi = self._arnoldi(guess), False
+                elif spread > 0.6 * before and (shifts_work or spread > _NOISE):
+                    shifts_work |= spread < 0.01
                     with suppress(PrecisionError):
                         guess = self._shifted(guess, ratios, spread)
                 report(1)
@@ -172,6 +183,19 @@ class _Part:
         jumps = sources < self.size
         sources, targets = sources[jumps], targets[jumps]
         return sources, targets, self.weights.probabilities[jumps] * x[targets] / x[sources]
+
+    def _arnoldi(self, x: BoundsArray) -> BoundsArray:
+        """x times ARPACK's value of y, or just x if that takes more than about 400 products."""
+        from scipy.sparse import csr_array
+        from scipy.sparse.linalg import ArpackError, eigs
+
+        sources, targets, rates = self._reversed(x)
+        matrix = csr_array((rates.floats()[0], (sources, targets)), (self.size, self.size))
+        try:
+            _, y = eigs(matrix, 1, which="LR", v0=np.ones(self.size), ncv=16, maxiter=50, tol=1e-14)
+        except ArpackError:
+            return x
+        return _points(x * BoundsArray(np.maximum(np.abs(y[:, 0]), 1e-20)))
 
     def _shifted(self, x: BoundsArray, ratios: BoundsArray, spread: float) -> BoundsArray:
         """About x(I − Q − s)⁻¹ for s just below min r: x times the life of the reversed chain

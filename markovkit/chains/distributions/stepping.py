@@ -24,7 +24,7 @@ from markovkit.solve.weights import Weights
 from markovkit.solve.wide import STEP
 
 _LARGEST_ERROR = 1e-3  # below this, adding up the steps' errors misses under 1% of the total
-_WIDE_COST = 4  # in steps with floats
+_WIDE_COST = 5  # in steps with floats
 _BATCH_WORK = 30_000_000  # entries multiplied between two returns to Python
 _HEADROOM = 3  # times 256 bits: the largest float is below 2**896, so no sum overflows
 
@@ -59,7 +59,7 @@ class StepMatrix:
         terms = int(np.bincount(indices).max()) if left else row_terms
         # Each has room for the errors of the entries, and for the terms of second order.
         self.float_error = ((terms + 4) * ROUNDOFF + (2 * row_terms * ROUNDOFF) ** 2) * 1.01
-        self.wide_error = (terms + row_terms + 4) * wide.ERROR * 1.01
+        self.wide_error = (2 * terms + row_terms + 4) * wide.ERROR * 1.01
 
     def floats_suffice(self, steps: int, error: float) -> bool:
         return steps <= min(error, _LARGEST_ERROR) / self.float_error
