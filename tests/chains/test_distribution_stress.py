@@ -57,7 +57,7 @@ class Case:
         if self.route in ("squares", "leaps"):
             digits = rng.choice([5, 5, 5, 9, 9, 9, 20, 20, 20, 20, 90, 90, 400])
             times[0] = rng.randint(1, 10**digits)
-        tightest = 1e-30 if self.route == "squares" else 1e-12
+        tightest = {"squares": 1e-30, "pairs": 1e-22}.get(self.route, 1e-12)
         return [(t, rng.choice([0.5, 1e-9, 2e-14, tightest])) for t in rng.sample(times, 2)]
 
 
@@ -65,8 +65,10 @@ def force(route, patch):
     """A leap that does not settle soon falls back on squaring."""
     if route == "pairs":
         patch.setattr(stepping.StepMatrix, "floats_suffice", lambda *_: False)
+        patch.setattr(stepping.Stepper, "work", lambda _, time, __: (time > 3000) * 10**15)
     if route == "squares":
         patch.setattr(powers, "FINEST_STEPPED", 1)
+        patch.setattr(stepping.StepMatrix, "wide_suffices", lambda *_: False)
     if route == "leaps":
         patch.setattr(powers.Powers, "sparse_bounds", lambda *given: given[4](LEAP_WORK))
         patch.setattr(evolution, "_WORTH_A_TRIAL", 0)

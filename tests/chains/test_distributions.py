@@ -164,6 +164,13 @@ def test_entries_far_apart_in_size_keep_their_accuracy():
     assert tight(law[3000], F(1, 3**3000)) and tight(law[2999], F(2, 3**3000))
 
 
+@pytest.mark.usefixtures("no_squaring")
+def test_a_very_small_rtol_needs_no_squaring():
+    chain = walk(1001, F(1, 3))
+    assert tight(chain.distribution(1000, 0, rtol=1e-22)[1000], F(1, 3**1000), 1e-22)
+    assert tight(chain.hitting_distribution(1000, 0).cdf(1000, rtol=1e-22), F(1, 3**1000), 1e-22)
+
+
 def test_threads_and_batches_change_nothing(monkeypatch):
     expected = walk(1500, F(1, 3)).distribution(1499, 0)
     monkeypatch.setattr(products, "_PARALLEL_ENTRIES", 1)

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from fractions import Fraction
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -21,7 +20,6 @@ from markovkit.chains.distributions.exact_powers import ExactPowers
 from markovkit.chains.distributions.merging import merged
 from markovkit.chains.distributions.powers import Powers, whole_steps
 from markovkit.chains.distributions.settling import Settling
-from markovkit.chains.distributions.stepping import Stepper
 from markovkit.chains.structure import Structure
 from markovkit.errors import PrecisionError
 from markovkit.rationals import from_flint
@@ -41,6 +39,7 @@ class Evolution:
         self.exact_powers = ExactPowers(self.weights, left=True)
         self.start = np.zeros(len(self.rows), object)
         self.start[renumber[list(law)]] = list(law.values())
+        self.stepper = self.powers.stepper(self.start)
 
     def after(self, steps: Any, exact: bool = False, rtol: float = RTOL) -> Any:
         """A BoundsArray, or a list of Fractions or, past the precision of floats, of Bounds."""
@@ -63,14 +62,10 @@ class Evolution:
         def leap(work: int) -> BoundsArray | None:
             return self._leap(steps, float(rtol), work) if may_leap else None
 
-        if (found := self.powers.sparse_bounds(self._stepper, steps, rtol, leap)) is not None:
+        if (found := self.powers.sparse_bounds(self.stepper, steps, rtol, leap)) is not None:
             return found
         with ctx.workprec(self.powers.bits(steps, rtol / 4)):
-            return list(map(enclosure, self.powers.balls(self.start, steps, rtol / 4)))
-
-    @cached_property
-    def _stepper(self) -> Stepper:
-        return self.powers.stepper(self.start)
+            return list(map(enclosure, self.powers.balls(self.stepper, steps, rtol / 4)))
 
     def _leap(self, steps: int, rtol: float, work: int) -> BoundsArray | None:
         if work >= self.powers.matrix.work(_WORTH_A_TRIAL, rtol):

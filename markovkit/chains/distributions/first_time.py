@@ -10,6 +10,7 @@ from markovkit.errors import PrecisionError, TooLargeError
 Excess = Callable[[int, Fraction | None], Bounds]
 """excess(t, tolerance) bounds the quantity minus the level, exactly if the tolerance is None."""
 
+_STEPPED = [Fraction(1, 2**bits) for bits in (24, 40, 70)]  # tolerances that stepping can meet
 _BEYOND_STEPPING = 64  # bits of a time at which a far probe costs little more than a near one
 
 
@@ -53,7 +54,7 @@ def _decide(excess: Excess, times: list[int], states: int) -> tuple[int, bool]:
     fine = Fraction(1, 2 ** (-(-time.bit_length() // 64) * 64 + 64))
     # Exact steps cost about time², and dense products of balls about states³.
     last_resorts = [None, fine] if time**2 < states**3 else [fine, None]
-    tolerances = [Fraction(1, 2**24), Fraction(1, 2**40), *last_resorts]
+    tolerances = [*_STEPPED, *last_resorts]
     for tolerance in tolerances:
         try:
             for probe in times:

@@ -159,7 +159,7 @@ class HittingDistribution:
         if found is not None:
             bounds = self._combine_array(found, parts)
         else:
-            balls = self._powers.balls(self._indicator(parts), time, rtol)
+            balls = self._powers.balls(self._stepper(parts), time, rtol)
             with ctx.workprec(self._powers.bits(time, rtol)):
                 worst = arb.min if parts == CDF else arb.max
                 bounds = enclosure(self._combine([balls[i] for i in self._starts], worst))

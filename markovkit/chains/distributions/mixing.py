@@ -94,10 +94,10 @@ class _FromStart(_Distance):
         self._evolution = evolution
 
     def bounds(self, time: int, tolerance: Fraction) -> Bounds:
-        powers, start = self._evolution.powers, self._evolution.start
+        powers, stepper = self._evolution.powers, self._evolution.stepper
         if tolerance < 2.0**-50:
             with ctx.workprec(powers.bits(time, tolerance)):
-                return enclosure(self.of(powers.balls(start, time, tolerance)))
+                return enclosure(self.of(powers.balls(stepper, time, tolerance)))
         law = self._evolution.bounds(time, tolerance, may_leap=False)  # it has not mixed yet
         middle, error = _midpoints(law if isinstance(law, BoundsArray) else BoundsArray.of(law))
         return self.of_floats(middle[None], error)

@@ -127,9 +127,14 @@ class Powers:
                     yield square
                 report(1)
 
-    def balls(self, vector: np.ndarray, steps: int, rtol: float | Fraction) -> list[arb]:
+    def balls(self, stepper: Stepper, steps: int, rtol: float | Fraction) -> list[arb]:
+        """The vector in balls: by squaring, or from wide steps if they are cheaper and will do."""
+        error = float(rtol) / 4
+        is_cheaper = stepper.work(steps, error) < min(self.squaring_work(steps, rtol), WORK_LIMIT)
         with ctx.workprec(self.bits(steps, rtol)):
-            column = arb_mat(self.size, 1, [to_flint(value) for value in vector.tolist()])
+            if is_cheaper and self.matrix.wide_suffices(steps, error):
+                return stepper.at(steps, error).balls()
+            column = arb_mat(self.size, 1, [to_flint(value) for value in stepper.vector.tolist()])
             for square in self.squares(steps, rtol):
                 column = square * column
             return column.entries()

@@ -27,8 +27,8 @@ from markovkit.solve import BoundsArray, System, Weights
 MAX_ITERATIONS = 2000
 
 _TIGHTEST = 1e-14
-# Rounding alone can hold up so small a spread. A shift would then send a large chain, which has done
-# well without one, to a nearly singular solve.
+# Rounding alone can hold up so small a spread. A shift would then send a large chain, which has
+# done well without one, to a nearly singular solve.
 _NOISE = 1e-12
 _LARGE = 2000  # states; below this, shifted solves are cheap
 

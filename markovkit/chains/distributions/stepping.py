@@ -12,6 +12,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from flint import arb
 
 from markovkit import progress
 from markovkit.chains.distributions import wide_vectors as wide
@@ -47,6 +48,14 @@ class Snapshot:
         exponent = np.where(high > 0, level, 0).astype(np.int64) * STEP
         return BoundsArray(high, high, exponent).widened(self.error + 2 * ROUNDOFF)
 
+    def balls(self) -> list[arb]:
+        """At the working precision."""
+        margin = arb(1, self.error)
+        return [
+            (arb(high) + low) * margin * arb(2) ** (STEP * int(level))
+            for high, low, level in self.numbers.tolist()
+        ]
+
 
 class StepMatrix:
     """P, or its transpose if `left`, ready for repeated products."""
@@ -63,6 +72,9 @@ class StepMatrix:
 
     def floats_suffice(self, steps: int, error: float) -> bool:
         return steps <= min(error, _LARGEST_ERROR) / self.float_error
+
+    def wide_suffices(self, steps: int, error: float) -> bool:
+        return steps + 1 <= min(error, _LARGEST_ERROR) / self.wide_error
 
     def work(self, steps: int, error: float) -> int:
         """The cost of so many steps, in products of two floats."""
@@ -128,7 +140,7 @@ class Stepper:
     """One vector under a matrix. A question resumes from the latest snapshot that can serve it."""
 
     def __init__(self, matrix: StepMatrix, vector: np.ndarray) -> None:
-        self._matrix = matrix
+        self._matrix, self.vector = matrix, vector
         self._first = Snapshot(0, wide.from_exact(vector), wide.ERROR)
         self._recent: list[Snapshot] = []
 
