@@ -94,7 +94,7 @@ class ChainBase:
 
     def __repr__(self) -> str:
         kind = "symbolic " * self.is_symbolic
-        return f"Chain({len(self):,} states, {len(self.graph.indices):,} {kind}transitions)"
+        return f"Chain({len(self):,} states, {self.graph.transitions:,} {kind}transitions)"
 
     @property
     def size(self) -> int:

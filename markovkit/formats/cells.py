@@ -70,10 +70,6 @@ def entry_lines(chain: Chain, style: Style, first: int = 0) -> Iterator[str]:
         yield "".join([f"{source} {target + first} {text}\n" for target, text in row])
 
 
-def entry_count(chain: Chain) -> int:
-    return chain.weights.pattern().nnz
-
-
 def plain_name(name: Any) -> int | str:
     """Files keep integers and text. Any other name becomes its text."""
     return int(name) if isinstance(name, Integral) and not isinstance(name, bool) else str(name)

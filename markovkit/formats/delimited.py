@@ -6,6 +6,7 @@ or a formula is written after an apostrophe, as in a spreadsheet.
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import compress
 from typing import Any
 
@@ -15,8 +16,8 @@ from markovkit.chains import Chain
 from markovkit.chains.states import Names, distinct, shown
 from markovkit.errors import InputError
 from markovkit.files import spreadsheet_text
-from markovkit.formats import cells
-from markovkit.formats.layout import entry_text, find_matrix
+from markovkit.formats import cells, large_tables
+from markovkit.formats.layout import Layout, entry_text, find_matrix
 from markovkit.formats.listing import from_cells
 from markovkit.machine import require_memory
 from markovkit.tables import Row, split_rows
@@ -35,13 +36,18 @@ Found = tuple[Any, Any, list[str], Sequence[Any]]  # sources, targets, entries, 
 
 def read(text: str, normalize: bool, transpose: bool, compiled: bool) -> Chain:
     require_memory(_BYTES_PER_LETTER * len(text), "this table", "Save it as .mtx or .tra.")
-    rows = split_rows(text, "the table")
-    sources, targets, entries, states = _read_list(rows) or _read_matrix(rows, normalize)
-    if "," in (joined := "\n".join(entries)) or "%" in joined:
-        if normalize:
-            _refuse_thousands(joined)
-        entries = list(map(entry_text, entries))
-    listing = from_cells(sources, targets, entries, compiled)
+    if compiled and (found := large_tables.read(text, normalize)):
+        layout, listing = found
+        states, order = _read_labels(layout)
+        listing = replace(listing, targets=order[listing.targets])
+    else:
+        rows = split_rows(text, "the table")
+        sources, targets, entries, states = _read_list(rows) or _read_matrix(rows, normalize)
+        if "," in (joined := "\n".join(entries)) or "%" in joined:
+            if normalize:
+                _refuse_thousands(joined)
+            entries = list(map(entry_text, entries))
+        listing = from_cells(sources, targets, entries, compiled)
     return (listing.transposed() if transpose else listing).to_chain(states, normalize)
 
 
@@ -56,8 +62,8 @@ def _refuse_thousands(entries: str) -> None:
         )
 
 
-def _read_matrix(rows: list[Row], normalize: bool) -> Found:
-    layout = find_matrix(rows, normalize)
+def _read_labels(layout: Layout) -> tuple[Sequence[Any], np.ndarray]:
+    """The states, and the number of each column's state."""
     size = len(layout.rows)
     labels = layout.row_labels or layout.column_labels
     states = distinct(map(_read_name, labels), "the labels") if labels else range(size)
@@ -69,6 +75,12 @@ def _read_matrix(rows: list[Row], normalize: bool) -> Found:
         across = distinct(map(_read_name, matched), "the column labels")
         names = Names(states)
         order = np.array([names.index(state, "column label") for state in across], np.int32)
+    return states, order
+
+
+def _read_matrix(rows: list[Row], normalize: bool) -> Found:
+    layout = find_matrix(rows, normalize)
+    size, (states, order) = len(layout.rows), _read_labels(layout)
     lengths, targets = [], []
     entries: list[str] = []
     for row in layout.rows:

@@ -131,7 +131,7 @@ def _candidates(above: Row | None, body: list[Row], normalize: bool) -> Iterator
 def _lefts(body: list[Row], margin: int) -> Iterator[int]:
     """Where an unlabelled matrix starts. Blank columns on both sides can leave that open."""
     size, width = len(body), min(len(row.cells) for row in body)
-    used = max(len(row.cells) - row.cells[::-1].index(_filled(row)[-1]) for row in body)
+    used = max(next(k for k in range(len(row.cells), 0, -1) if row.cells[k - 1]) for row in body)
     lefts = range(max(used - size, 0), min(margin, width - size) + 1)
     if len(lefts) > 1:
         raise InputError(

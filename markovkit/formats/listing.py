@@ -11,7 +11,8 @@ import numpy as np
 from markovkit.chains import Chain
 from markovkit.chains.states import distinct, shown
 from markovkit.errors import InputError, TooLargeError
-from markovkit.formats.scanning import Numbers, scan, whole_weights
+from markovkit.formats.scaling import whole_weights
+from markovkit.formats.scanning import Numbers, scan
 from markovkit.machine import require_memory
 from markovkit.rationals import to_fraction
 

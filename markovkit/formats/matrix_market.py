@@ -108,5 +108,5 @@ def write(chain: Chain) -> Iterator[str]:
         yield f"%markovkit 1 state {json.dumps(name)}\n"
     for label, rows in chain.names.labels.items():
         yield f"%markovkit 1 label {json.dumps([cells.plain_name(label), rows.tolist()])}\n"
-    yield f"{len(chain)} {len(chain)} {cells.entry_count(chain)}\n"
+    yield f"{len(chain)} {len(chain)} {chain.weights.transitions}\n"
     yield from cells.entry_lines(chain, cells.decimals, first=1)

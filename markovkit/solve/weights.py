@@ -58,6 +58,11 @@ class Weights:
     def size(self) -> int:
         return len(self.indptr) - 1
 
+    @cached_property
+    def transitions(self) -> int:
+        """The number of entries, with repeats counted once."""
+        return _count_distinct(self.indptr, self.indices)
+
     def whole_row(self, state: int) -> dict[int, int]:
         """A row's weights as coprime integers, by column."""
         span = slice(self.indptr[state], self.indptr[state + 1])
@@ -119,6 +124,16 @@ class Weights:
         """P·vector, or vector·P if `left`."""
         groups, flows = _flows(*self.rounded[:5], vector.lower, vector.upper, vector.exponent, left)
         return BoundsArray(*flows).sums(groups, self.size)
+
+
+@kernel
+def _count_distinct(indptr: Any, indices: Any) -> int:
+    seen_in, count = np.full(indices.max() + 1, -1, np.int32), 0
+    for row in range(len(indptr) - 1):
+        for column in indices[indptr[row] : indptr[row + 1]]:
+            count += seen_in[column] != row
+            seen_in[column] = row
+    return count
 
 
 @kernel
