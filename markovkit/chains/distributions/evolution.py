@@ -21,7 +21,7 @@ from markovkit.chains.distributions.merging import merged
 from markovkit.chains.distributions.powers import Powers, whole_steps
 from markovkit.chains.distributions.settling import Settling
 from markovkit.chains.structure import Structure
-from markovkit.errors import PrecisionError
+from markovkit.errors import PrecisionError, TooLargeError
 from markovkit.rationals import from_flint
 from markovkit.solve import BoundsArray, Weights
 
@@ -69,7 +69,7 @@ class Evolution:
 
     def _leap(self, steps: int, rtol: float, work: int) -> BoundsArray | None:
         if work >= self.powers.matrix.work(_WORTH_A_TRIAL, rtol):
-            with suppress(PrecisionError):  # with no proof of π, only a shortcut is lost
+            with suppress(PrecisionError, TooLargeError):  # only a shortcut is lost
                 leaps = Settling(self.powers, self.start, rtol).leaps(steps, work)
                 return next((law for law in leaps if _width(law) <= rtol), None)
         return None

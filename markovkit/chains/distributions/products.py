@@ -17,6 +17,8 @@ from markovkit.solve import wide
 from markovkit.solve.floats import two_product, two_sum
 from markovkit.solve.sparse import transpose
 
+WIDE = np.dtype([("high", float), ("low", float), ("step", float)])
+
 _WINDOW = 2**13  # rows are sorted within runs this long, so that neighbours stay near each other
 _RUN = uint64(32)
 _PARALLEL_ENTRIES = 200_000
@@ -34,7 +36,7 @@ class Grouped(NamedTuple):
 
 
 def grouped(indptr: np.ndarray, indices: np.ndarray, entries: np.ndarray, left: bool) -> Grouped:
-    """A square matrix in compressed rows, or its transpose if `left`."""
+    """A square matrix of floats or WIDE numbers in compressed rows, or its transpose if `left`."""
     if left:
         indptr, indices, entries = transpose(indptr, indices, entries)
     lengths = np.diff(indptr)
@@ -42,7 +44,8 @@ def grouped(indptr: np.ndarray, indices: np.ndarray, entries: np.ndarray, left: 
     order = np.lexsort((rough, np.arange(len(lengths)) // _WINDOW)).astype(np.uint32)
     rows = np.pad(order, (0, -len(order) % 4), "edge").reshape(-1, 4)
     starts = np.append(0, lengths[rows].max(axis=1).cumsum()).view(uint64)
-    matrix = Grouped(starts, rows, np.zeros((starts[-1], 4), np.uint32), np.zeros((starts[-1], 4)))
+    shape = starts[-1], 4
+    matrix = Grouped(starts, rows, np.zeros(shape, np.uint32), np.zeros(shape, entries.dtype))
     _fill(*matrix, indptr, indices, entries)
     return matrix
 
@@ -139,7 +142,7 @@ def _wide(
             for lane in range(4):
                 total, high, low, scale = wide.ZERO, 0.0, 0.0, 0.0
                 for k in range(starts[group], starts[group + uint64(1)]):
-                    a = entries[k, lane, 0], entries[k, lane, 1], entries[k, lane, 2]
+                    a = entries[k, lane].high, entries[k, lane].low, entries[k, lane].step
                     b = wide.load(old, columns[k, lane])
                     term, rest = two_product(a[0], b[0])
                     if k % _RUN == 0 or (a[2] + b[2] != scale and term > 0):

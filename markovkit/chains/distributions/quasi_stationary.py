@@ -21,7 +21,8 @@ from markovkit import progress
 from markovkit.bounds import RTOL, Bounds, check_rtol
 from markovkit.chains.distributions.merging import merged
 from markovkit.chains.structure import Structure
-from markovkit.errors import InputError, PrecisionError
+from markovkit.errors import InputError, PrecisionError, TooLargeError
+from markovkit.machine import require_memory
 from markovkit.solve import BoundsArray, System, Weights
 
 MAX_ITERATIONS = 2000
@@ -135,7 +136,7 @@ class _Part:
                     guess, may_try_arnoldi = self._arnoldi(guess), False
                 elif spread > 0.6 * before and (shifts_work or spread > _NOISE):
                     shifts_work |= spread < 0.01
-                    with suppress(PrecisionError):
+                    with suppress(PrecisionError, TooLargeError):
                         guess = self._shifted(guess, ratios, spread)
                 report(1)
 
@@ -179,6 +180,8 @@ class _Part:
 
     def _reversed(self, x: BoundsArray) -> tuple[np.ndarray, np.ndarray, BoundsArray]:
         """The jumps of the reversed chain: from where, to where, and at what rate."""
+        needed = 150 * len(self.weights.indices) + 400 * self.size
+        require_memory(needed, f"Reversing a chain of {self.size:,} states", "Lump it first.")
         targets, sources = self.weights.sources(), self.weights.indices
         jumps = sources < self.size
         sources, targets = sources[jumps], targets[jumps]
@@ -189,11 +192,11 @@ class _Part:
         from scipy.sparse import csr_array
         from scipy.sparse.linalg import ArpackError, eigs
 
-        sources, targets, rates = self._reversed(x)
-        matrix = csr_array((rates.floats()[0], (sources, targets)), (self.size, self.size))
         try:
+            sources, targets, rates = self._reversed(x)
+            matrix = csr_array((rates.floats()[0], (sources, targets)), (self.size, self.size))
             _, y = eigs(matrix, 1, which="LR", v0=np.ones(self.size), ncv=16, maxiter=50, tol=1e-14)
-        except ArpackError:
+        except (ArpackError, TooLargeError):
             return x
         return _points(x * BoundsArray(np.maximum(np.abs(y[:, 0]), 1e-20)))
 

@@ -24,6 +24,7 @@ from markovkit.chains.distributions.powers import FIRST_HORIZON, Powers
 from markovkit.chains.distributions.stepping import Snapshot, Stepper
 from markovkit.chains.long_run import stationary
 from markovkit.chains.structure import Structure
+from markovkit.machine import require_memory
 from markovkit.solve import BoundsArray
 from markovkit.solve.system import MIN_RTOL
 
@@ -34,6 +35,7 @@ class Settling:
     """`powers` multiplies from the left."""
 
     def __init__(self, powers: Powers, start: np.ndarray, rtol: float) -> None:
+        require_memory(600 * powers.size, "Leaping ahead", "Ask about fewer steps.")
         self._powers, self._start, self._rtol = powers, start, rtol
         self._structure = Structure(powers.weights)
         self._period = math.lcm(*set(self._structure.periods.tolist()) - {0})

@@ -16,7 +16,7 @@ from flint import arb
 
 from markovkit import progress
 from markovkit.chains.distributions import wide_vectors as wide
-from markovkit.chains.distributions.products import Grouped, grouped, multiply
+from markovkit.chains.distributions.products import WIDE, Grouped, grouped, multiply
 from markovkit.kernels import kernel
 from markovkit.machine import require_memory
 from markovkit.solve.bounds_array import BoundsArray
@@ -122,13 +122,9 @@ class StepMatrix:
     @cached_property
     def _wide(self) -> Grouped:
         weights = self._weights
-        self._require(80)
-        # Group the entries' places, counted from 1. The padding then picks the zero before them.
-        places = np.arange(1.0, len(weights.indices) + 1)
-        matrix = grouped(weights.indptr, weights.indices, places, self._left)
-        entries = np.zeros((len(places) + 1, 3))
-        wide.probabilities(weights.indptr, weights.mantissas, weights.exponents, entries[1:])
-        return matrix._replace(entries=entries[matrix.entries.astype(np.int64)])
+        self._require(88 if self._left else 60)
+        entries = wide.probabilities(weights.indptr, weights.mantissas, weights.exponents)
+        return grouped(weights.indptr, weights.indices, entries.view(WIDE).ravel(), self._left)
 
     def _require(self, bytes_per_entry: int) -> None:
         size = len(self._weights.indptr) - 1

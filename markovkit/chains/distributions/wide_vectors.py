@@ -66,8 +66,9 @@ def _widen(values: Any) -> Any:
 
 
 @kernel
-def probabilities(indptr: Any, mantissas: Any, exponents: Any, out: Any) -> None:
+def probabilities(indptr: Any, mantissas: Any, exponents: Any) -> Any:
     """Each weight of a `Rounded` matrix over the sum of its row."""
+    out = np.empty((len(mantissas), 3))
     for row in range(len(indptr) - 1):
         total = ZERO
         for k in range(indptr[row], indptr[row + 1]):
@@ -78,6 +79,7 @@ def probabilities(indptr: Any, mantissas: Any, exponents: Any, out: Any) -> None
             total = wide.add(total, weight)
         for k in range(indptr[row], indptr[row + 1]):
             store(out, k, wide.divide(load(out, k), total))
+    return out
 
 
 @kernel
