@@ -171,6 +171,10 @@ def test_a_very_small_rtol_needs_no_squaring():
     assert tight(chain.hitting_distribution(1000, 0).cdf(1000, rtol=1e-22), F(1, 3**1000), 1e-22)
 
 
+def test_a_very_small_rtol_at_time_zero():
+    assert tight(walk(2).distribution(0, {0: "1/3", 1: "2/3"}, rtol=1e-30)[0], F(1, 3), 1e-30)
+
+
 def test_threads_and_batches_change_nothing(monkeypatch):
     expected = walk(1500, F(1, 3)).distribution(1499, 0)
     monkeypatch.setattr(products, "_PARALLEL_ENTRIES", 1)

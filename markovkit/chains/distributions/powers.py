@@ -94,7 +94,7 @@ class Powers:
 
     def bits(self, steps: int, rtol: float | Fraction) -> int:
         """Each squaring doubles the relative error, so it costs one bit."""
-        needed = (steps * self.size * int(1 / Fraction(rtol))).bit_length() + 16
+        needed = ((steps + 1) * self.size * int(1 / Fraction(rtol))).bit_length() + 16
         return max(-(-needed // 64) * 64, self._bits)
 
     def squaring_work(self, steps: int, rtol: float | Fraction) -> int:
