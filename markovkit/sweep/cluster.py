@@ -14,7 +14,7 @@ from markovkit.chains.sample import Sample
 from markovkit.errors import InputError, MarkovkitError
 from markovkit.process.simulator import default_runs
 from markovkit.sweep.jobs import Job, sample_cells
-from markovkit.sweep.table import Cells
+from markovkit.sweep.rows import Cells
 
 CONNECT_SECONDS = 10
 PARTS_PER_THREAD = 4

@@ -13,7 +13,8 @@ from markovkit.files import PathLike
 from markovkit.sweep.jobs import Job, Settings
 from markovkit.sweep.local import run_locally
 from markovkit.sweep.plan import plan
-from markovkit.sweep.table import Cells, Key, key_of, locked, values_of
+from markovkit.sweep.rows import Cells, Key, key_of, values_of
+from markovkit.sweep.table import locked
 
 
 def run(

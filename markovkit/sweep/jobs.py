@@ -16,7 +16,7 @@ from markovkit.process import families
 from markovkit.process.graphs import Graph
 from markovkit.process.process import Process
 from markovkit.process.rules import Rule
-from markovkit.sweep.table import Cells, Key, cells_of, key_of
+from markovkit.sweep.rows import Cells, Key, cells_of, key_of
 
 KINDS = ("bounds", "exact", "simulate", "compare")
 _TINY_ORDER = 12  # a few thousand states need no estimate of their memory

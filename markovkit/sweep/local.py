@@ -22,11 +22,11 @@ from markovkit import progress
 from markovkit.errors import MarkovkitError
 from markovkit.machine import free_memory, thread_count
 from markovkit.sweep.jobs import Job
-from markovkit.sweep.table import Cells
+from markovkit.sweep.rows import Cells
 
 WORKER_BYTES = 2**28  # a worker's own libraries and compiled code
 SMALL_SHARE = 0.2  # of free memory, for the jobs that need not ask
-NAP_SECONDS = 0.03  # waking for each tiny job's row would take a core from a worker
+NAP_SECONDS = 0.01  # waking for each tiny job's row would take a core from a worker
 
 # A fork starts at once, with kernels loaded, and does not run the user's script again.
 _CONTEXT: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
@@ -69,8 +69,7 @@ def run_locally(jobs: list[Job], workers: int | None) -> Generator[Cells, None, 
                     unfinished.remove(index)
                     yield reply
     finally:
-        for key in selector.get_map().values():
-            key.data.end()
+        _end([key.data for key in selector.get_map().values()])
         selector.close()
 
 
@@ -94,26 +93,29 @@ class _Worker:
         self.pipe, theirs = _CONTEXT.Pipe()
         self._current = _CONTEXT.RawValue("q", -1)
         arguments = (theirs, queue, self._current)
-        self._process = _CONTEXT.Process(target=_serve, args=arguments, daemon=True)
+        self.process = _CONTEXT.Process(target=_serve, args=arguments, daemon=True)
         # Python warns of other threads' locks. A worker uses none of ours: see `in_parallel`.
         with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-            self._process.start()
+            self.process.start()
         theirs.close()
-
-    def end(self) -> None:
-        self._process.kill()
-        self._process.join()
-        self.pipe.close()
 
     def bury(self, jobs: list[Job]) -> tuple[int, Cells]:
         """The job that the worker had last, and the row that tells of its death."""
-        self.end()
-        ending = f"a worker ended with status {self._process.exitcode}"
+        _end([self])
+        ending = f"a worker ended with status {self.process.exitcode}"
         if (index := self._current.value) < 0:
             raise MarkovkitError(f"{ending} before its first job")
         if index >= len(jobs):
             return index, {}
         return index, jobs[index].failure(ChildProcessError(f"{ending}, perhaps out of memory"))
+
+
+def _end(workers: list[_Worker]) -> None:
+    for worker in workers:  # all first, so that they free their memory side by side
+        worker.process.kill()
+    for worker in workers:
+        worker.process.join()
+        worker.pipe.close()
 
 
 def _serve(pipe: Any, queue: _Queue, current: Any) -> None:

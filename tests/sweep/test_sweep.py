@@ -19,6 +19,7 @@ from markovkit.plots.sweep import sweep as draw
 from markovkit.sweep import local, table
 from markovkit.sweep.jobs import Job
 from markovkit.sweep.ranges import expand
+from markovkit.sweep.rows import cells_of
 
 needs_fork = pytest.mark.skipif(sys.platform != "linux", reason="patches reach only forked workers")
 
@@ -204,7 +205,7 @@ def test_a_file_cut_anywhere_is_completed(path):
 
 
 def test_a_very_long_cell_is_read_back(path):
-    cells = table.cells_of({"graph": '=a,"b"\n', "job": "exact", "exact": "7" * 10**6})
+    cells = cells_of({"graph": '=a,"b"\n', "job": "exact", "exact": "7" * 10**6})
     with table.locked(path, "exact") as first:
         first.append(cells)
     with table.locked(path, "exact") as second:
