@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from markovkit.errors import InputError
+from markovkit.machine import require_memory
 from markovkit.tables import Row, split_rows
 
 _OPENING = 2**13  # characters
@@ -63,6 +64,7 @@ class Cells:
 
 
 def read_cells(text: str, name: str) -> Cells:
+    require_memory(16 * len(text), f"reading {name}", "Choose a smaller graph.")
     if len(text) > _OPENING and (cells := _in_bulk(text)):
         return cells
     return _of_rows(split_rows(text, name))

@@ -45,7 +45,7 @@ class Space(Sequence[Any]):
         else:
             twins = Twins.singletons(graph) if graph.order <= CODE_BITS else None
         if twins is None or math.prod((twins.sizes + 1).tolist()) > 2**CODE_BITS:
-            merged = ", even with twin vertices merged" if lump else ""
+            merged = ", even with twin vertices merged" if lump and is_searchable(graph) else ""
             raise TooLargeError(
                 f"{graph.name} has {graph.order:,} vertices and 2^{graph.order} states: "
                 f"too many to list{merged}. {SIMULATE}"
