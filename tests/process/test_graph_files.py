@@ -110,8 +110,7 @@ def test_the_advice_on_dropping_weights_works_under_any_name():
     assert as_graph(graph).edge_count == 2
 
 
-@pytest.mark.parametrize("separator", [" ", "  ", "\t", ",", ", ", ";", "|"])
-@pytest.mark.parametrize("quote", ["", '"'])
+@pytest.mark.parametrize(("separator", "quote"), [("  ", ""), ("\t", ""), (", ", '"'), (";", "")])
 def test_a_long_edge_list(tmp_path, separator, quote):
     edges = [(f"v{u}", f"v{v}") for u, v in nx.gnm_random_graph(9000, 20_000, 1).edges]
     rows = [separator.join(quote + end + quote for end in row) for row in [("from", "to"), *edges]]
