@@ -154,6 +154,8 @@ class Bounds:
 
 
 def _exact(value: Any) -> Exact:
+    if type(value) is Fraction and type(value.numerator) is type(value.denominator) is int:
+        return value
     if isinstance(value, numbers.Rational):  # a NumPy integer inside a Fraction would wrap around
         return coprime_fraction(int(value.numerator), int(value.denominator))
     return math.inf if value == math.inf else Fraction(*value.as_integer_ratio())

@@ -16,6 +16,7 @@ from markovkit.chains.lumping import Matrix, disagreement
 from markovkit.chains.structure import Partition
 from markovkit.chains.symbolic import SymbolicMatrix
 from markovkit.kernels import kernel
+from markovkit.solve.sparse import transpose
 
 FIRST_PRIME = 2**31 - 1  # products of two residues fit in int64
 
@@ -32,7 +33,7 @@ def coarsest(matrix: Matrix, kept: Iterable[np.ndarray]) -> Partition:
     while True:
         tops, bottoms = _residues(matrix, prime)
         if bottoms.all():
-            into = _incoming(graph.indptr, graph.indices, tops, bottoms, prime)
+            into = transpose(graph.indptr, graph.indices, _quotients(tops, bottoms, prime))
             blocks = Partition(_refine(*into, blocks.block, blocks.members, blocks.starts, prime))
             if disagreement(matrix, blocks) is None:
                 return blocks
@@ -57,29 +58,18 @@ def _residues(matrix: Matrix, prime: int) -> Any:
 
 
 @kernel
-def _incoming(
-    indptr: Any, indices: Any, tops: Any, bottoms: Any, prime: int
-) -> tuple[Any, Any, Any]:
-    """The transposed matrix, with top / bottom modulo the prime as its entries."""
-    starts = np.zeros(len(indptr) + 1, np.int64)
-    for column in indices:
-        starts[column + 2] += 1
-    for k in range(2, len(starts)):
-        starts[k] += starts[k - 1]
-    sources, chances = np.empty(len(indices), np.int32), np.empty(len(indices), np.int32)
-    inverted = inverse = 1
-    for row in range(len(indptr) - 1):
-        for edge in range(indptr[row], indptr[row + 1]):
-            if bottoms[edge] != inverted:
-                inverted = base = bottoms[edge]
-                inverse, power = 1, prime - 2  # Fermat
-                while power:
-                    inverse = inverse * base % prime if power & 1 else inverse
-                    base, power = base * base % prime, power >> 1
-            place = starts[indices[edge] + 1]
-            sources[place], chances[place] = row, tops[edge] * inverse % prime
-            starts[indices[edge] + 1] += 1
-    return starts, sources, chances
+def _quotients(tops: Any, bottoms: Any, prime: int) -> Any:
+    """top / bottom modulo the prime. A row's entries mostly share their bottom."""
+    quotients, inverted, inverse = np.empty(len(tops), np.int32), 1, 1
+    for k in range(len(tops)):
+        if bottoms[k] != inverted:
+            inverted = base = bottoms[k]
+            inverse, power = 1, prime - 2  # Fermat
+            while power:
+                inverse = inverse * base % prime if power & 1 else inverse
+                base, power = base * base % prime, power >> 1
+        quotients[k] = tops[k] * inverse % prime
+    return quotients
 
 
 @kernel

@@ -173,7 +173,7 @@ class Report:
         chain, structure = self._chain, self._chain.structure
         closed = structure.classes(closed_only=True)
         for key, count in {
-            "transitions": chain.weights.pattern().nnz,
+            "transitions": chain.weights.transitions,
             "communicating_classes": int(structure.count),
             "transient_states": len(chain) - len(closed.members),
         }.items():

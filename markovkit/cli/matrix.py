@@ -64,7 +64,7 @@ def matrix(
         if not output:
             shared.require_listable(len(chain.weights.indices) // 4)
             labels = list(map(str, chain.states))
-            rows = zip(labels, cells.text_rows(chain, cells.fractions))
+            rows = zip(labels, cells.text_rows(chain))
             result["matrix"] = {name: {labels[j]: p for j, p in row} for name, row in rows}
         print_json(result)
     elif latex:
@@ -83,7 +83,7 @@ def _print_matrix(chain: "Chain") -> None:
 
     size, states = len(chain), chain.states
     shown = size if size <= LISTED_STATES else 20
-    rows = list(islice(cells.text_rows(chain, cells.fractions), shown))
+    rows = list(islice(cells.text_rows(chain), shown))
     print_text()
     if size <= SQUARE_STATES:
         square = [[dict(row).get(column, "0") for column in range(size)] for row in rows]

@@ -3,71 +3,77 @@
 import json
 import math
 from collections.abc import Callable, Iterator, Sequence
-from fractions import Fraction
+from functools import lru_cache
+from itertools import groupby
 from numbers import Integral
+from operator import itemgetter
 from typing import Any
+
+import numpy as np
+from flint import fmpq, fmpz
 
 from markovkit import progress
 from markovkit.chains import Chain
+from markovkit.chains.lumping import merge_columns
 from markovkit.chains.states import distinct
+from markovkit.chains.whole_rows import whole_weights
 from markovkit.errors import InputError
-from markovkit.rationals import fraction_text
 
-Style = Callable[[list[int]], list[str]]
-"""Writes a row, which is given as whole weights."""
+Style = Callable[[int, int], str]
+"""Writes a probability, which is given as a whole weight and the total of its row."""
 
-_REMEMBERED_ROWS = 10_000
+_BATCH = 2**16  # entries
 
 
-def fractions(weights: list[int]) -> list[str]:
+def fraction(weight: int, total: int) -> str:
     """
-    >>> fractions([1, 2, 3])
-    ['1/6', '1/3', '1/2']
+    >>> fraction(2, 6)
+    '1/3'
     """
-    total = sum(weights)
-    return [fraction_text(Fraction(weight, total)) for weight in weights]
+    return str(fmpq(weight, total))
 
 
-def decimals(weights: list[int]) -> list[str]:
-    """Each weight times one decimal, 1/total to 17 or more digits.
+def decimal(weight: int, total: int) -> str:
+    """The weight times one decimal, 1/total to 17 or more digits.
 
     The entries are as accurate as floats. They are also in exact proportion, so a reader that
     divides the row by its sum, as ours does, gets the very same fractions back.
 
-    >>> decimals([1, 2]), decimals([1, 3])
-    (['0.33333333333333333', '0.66666666666666666'], ['0.25', '0.75'])
+    >>> decimal(1, 3), decimal(2, 3), decimal(3, 4)
+    ('0.33333333333333333', '0.66666666666666666', '0.75')
     """
-    total = sum(weights)
     places = math.ceil(math.log10(total)) + 16
     unit = (2 * 10**places + total) // (2 * total)
-    texts = (fraction_text(weight * unit).zfill(places + 1) for weight in weights)
-    return [f"{text[:-places]}.{text[-places:]}".rstrip("0").rstrip(".") for text in texts]
+    text = str(fmpz(weight * unit)).zfill(places + 1)
+    return f"{text[:-places]}.{text[-places:]}".rstrip("0").rstrip(".")
 
 
-def text_rows(chain: Chain, style: Style) -> Iterator[list[tuple[int, str]]]:
-    """Each row's (column, text) pairs, in order. Rows of the same weights are worded only once."""
-    weights = chain.weights
-    known: dict[tuple[Any, ...], list[str]] = {}
-    ends = weights.indptr.tolist()
+def batches(chain: Chain, style: Style, first: int = 0) -> Iterator[tuple[list[Any], ...]]:
+    """Row numbers, column numbers and texts, in order, for some whole rows at a time."""
+    weights, style = chain.weights, lru_cache(_BATCH)(style)
+    states = np.arange(weights.size)
+    cuts = np.unique(weights.indptr.searchsorted(range(_BATCH, len(weights.indices), _BATCH)))
     with progress.task("Writing the matrix", weights.size) as advance:
-        for state in range(weights.size):
-            span = slice(ends[state], ends[state + 1])
-            columns, key = weights.indices[span].tolist(), tuple(weights.values[span].tolist())
-            repeats = len(set(columns)) < len(columns)
-            if repeats or (texts := known.get(key)) is None:
-                row = weights.whole_row(state)
-                columns, texts = list(row), style(list(row.values()))
-                if not repeats and len(known) < _REMEMBERED_ROWS:
-                    known[key] = texts
-            yield sorted(zip(columns, texts))
-            if state % 1024 == 1023:
-                advance(1024)
+        for rows in filter(len, np.split(states, cuts)):
+            merged = merge_columns(weights, rows, states)
+            whole, lengths = whole_weights(merged), np.diff(merged.indptr)
+            totals = np.add.reduceat(whole, merged.indptr[:-1]).repeat(lengths)
+            texts = list(map(style, whole.tolist(), totals.tolist()))
+            yield (rows + first).repeat(lengths).tolist(), (merged.indices + first).tolist(), texts
+            advance(len(rows))
+
+
+def text_rows(chain: Chain) -> Iterator[list[tuple[int, str]]]:
+    """Each row's (column, fraction) pairs."""
+    for batch in batches(chain, fraction):
+        for _, row in groupby(zip(*batch), itemgetter(0)):
+            yield [entry[1:] for entry in row]
 
 
 def entry_lines(chain: Chain, style: Style, first: int = 0) -> Iterator[str]:
-    """`row column entry` lines, a row at a time."""
-    for source, row in enumerate(text_rows(chain, style), first):
-        yield "".join([f"{source} {target + first} {text}\n" for target, text in row])
+    """`row column entry` lines, a batch at a time."""
+    for batch in batches(chain, style, first):
+        yield "".join([f"{source} {target} {text}\n" for source, target, text in zip(*batch)])
 
 
 def plain_name(name: Any) -> int | str:

@@ -20,7 +20,8 @@ from markovkit.formats import cells, large_tables
 from markovkit.formats.layout import Layout, entry_text, find_matrix
 from markovkit.formats.listing import from_cells
 from markovkit.machine import require_memory
-from markovkit.tables import Row, split_rows
+from markovkit.table_arrays import read_cells
+from markovkit.tables import split_rows
 
 _BYTES_PER_LETTER = 10
 _INTEGER = re.compile("0|-?[1-9][0-9]{0,99}")
@@ -41,8 +42,7 @@ def read(text: str, normalize: bool, transpose: bool, compiled: bool) -> Chain:
         states, order = _read_labels(layout)
         listing = replace(listing, targets=order[listing.targets])
     else:
-        rows = split_rows(text, "the table")
-        sources, targets, entries, states = _read_list(rows) or _read_matrix(rows, normalize)
+        sources, targets, entries, states = _read_list(text) or _read_matrix(text, normalize)
         if "," in (joined := "\n".join(entries)) or "%" in joined:
             if normalize:
                 _refuse_thousands(joined)
@@ -78,8 +78,8 @@ def _read_labels(layout: Layout) -> tuple[Sequence[Any], np.ndarray]:
     return states, order
 
 
-def _read_matrix(rows: list[Row], normalize: bool) -> Found:
-    layout = find_matrix(rows, normalize)
+def _read_matrix(text: str, normalize: bool) -> Found:
+    layout = find_matrix(split_rows(text, "the table"), normalize)
     size, (states, order) = len(layout.rows), _read_labels(layout)
     lengths, targets = [], []
     entries: list[str] = []
@@ -95,26 +95,32 @@ def _read_matrix(rows: list[Row], normalize: bool) -> Found:
     return np.repeat(np.arange(size), lengths), np.concatenate(targets), entries, states
 
 
-def _read_list(rows: list[Row]) -> Found | None:
-    for first, header in enumerate(rows[:10]):
-        words = [cell.lower() for cell in header.cells]
+def _read_list(text: str) -> Found | None:
+    opening = set(re.findall("[a-z]+", text[: 2**17].lower()))
+    if any(opening.isdisjoint(names) for names in _LIST_COLUMNS):
+        return None
+    table = read_cells(text, "the table")
+    for top in range(1, min(len(table), 10) + 1):
+        words = [cell.lower() for cell in table.row(top - 1)]
         columns = [[k for k, word in enumerate(words) if word in names] for names in _LIST_COLUMNS]
         if all(len(found) == 1 for found in columns):
-            (source,), (target,), (entry,) = columns
-            body = rows[first + 1 :]
             break
     else:
         return None
-    needed = max(source, target, entry) + 1
-    for row in body:
-        is_whole = len(row.cells) >= needed and not any(row.cells[len(words) :])
-        if not (is_whole and row.cells[source] and row.cells[target]):
-            raise InputError(f"line {row.line} must give two states and a probability")
-    sources, targets = ([row.cells[column] for row in body] for column in (source, target))
-    numbers = {label: index for index, label in enumerate(dict.fromkeys(sources + targets))}
-    entries = [row.cells[entry] or "0" for row in body]
-    states = list(map(_read_name, numbers))
-    return [numbers[s] for s in sources], [numbers[t] for t in targets], entries, states
+    sources, targets, entries = (table.column(column)[top:] for (column,) in columns)
+    is_broken = (sources == 0) | (targets == 0) | (table.widths[top:] <= columns[2][0])
+    is_broken[table.rows[(table.columns >= len(words)) & (table.rows >= top)] - top] = True
+    if is_broken.any():
+        line = table.lines[top + is_broken.argmax()]
+        raise InputError(f"line {line} must give two states and a probability")
+    codes, positions = table.first_seen(np.append(sources, targets))
+    texts = [entry or "0" for entry in table.texts(entries)]
+    return (
+        positions[: len(texts)],
+        positions[len(texts) :],
+        texts,
+        list(map(_read_name, table.texts(codes))),
+    )
 
 
 def _read_name(cell: str) -> int | str:
@@ -147,10 +153,13 @@ def write(chain: Chain, separator: str, sparse: bool) -> Iterator[str]:
         yield separator.join(column[0] for column in _LIST_COLUMNS) + "\n"
     elif names:
         yield separator.join(["state", *labels]) + "\n"
-    for label, row in zip(labels, cells.text_rows(chain, cells.fractions), strict=True):
-        if sparse:
-            yield from (separator.join((label, labels[j], text)) + "\n" for j, text in row)
-            continue
+    if sparse:
+        line_of = separator.join(("{}", "{}", "{}\n")).format
+        for sources, targets, texts in cells.batches(chain, cells.fraction):
+            ends = map(labels.__getitem__, sources), map(labels.__getitem__, targets)
+            yield "".join(map(line_of, *ends, texts))
+        return
+    for label, row in zip(labels, cells.text_rows(chain), strict=True):
         line = ["0"] * size
         for column, text in row:
             line[column] = text

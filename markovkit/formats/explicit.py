@@ -150,7 +150,7 @@ def write(chain: Chain, path: Path, storm: bool) -> dict[Path, Iterator[str]]:
 
 def _transitions(chain: Chain, storm: bool) -> Iterator[str]:
     yield "dtmc\n" if storm else f"{len(chain)} {chain.weights.transitions}\n"
-    yield from cells.entry_lines(chain, cells.decimals if storm else cells.fractions)
+    yield from cells.entry_lines(chain, cells.decimal if storm else cells.fraction)
 
 
 def _labels(chain: Chain, storm: bool) -> Iterator[str]:

@@ -109,4 +109,4 @@ def write(chain: Chain) -> Iterator[str]:
     for label, rows in chain.names.labels.items():
         yield f"%markovkit 1 label {json.dumps([cells.plain_name(label), rows.tolist()])}\n"
     yield f"{len(chain)} {len(chain)} {chain.weights.transitions}\n"
-    yield from cells.entry_lines(chain, cells.decimals, first=1)
+    yield from cells.entry_lines(chain, cells.decimal, first=1)

@@ -14,8 +14,8 @@ from typing import Any
 import numpy as np
 
 from markovkit.errors import InputError
-from markovkit.process.cells import Cells, read_cells
 from markovkit.process.graphs import Graph, from_links, weight_in
+from markovkit.table_arrays import Cells, read_cells
 from markovkit.tables import is_number, with_decimal_point
 
 _NOUN = "(node|vertex|id|end|name|person|agent|player|user)"
@@ -143,15 +143,11 @@ def _ends(header: list[str]) -> tuple[int, int] | None:
 
 def _vertices(cells: Cells, ends: np.ndarray, name: str) -> tuple[list[Any], np.ndarray]:
     """The labels in order of first appearance, and the position of each end among them."""
-    first_seen = np.full(len(cells.words), len(ends))
-    np.minimum.at(first_seen, ends, np.arange(len(ends)))
-    codes = ends[np.sort(first_seen[first_seen < len(ends)])]
+    codes, places = cells.first_seen(ends)
     words = cells.texts(codes)
     labels = _as_integers(words, name) or _as_names(words, name)
     position = dict(zip(dict.fromkeys(labels), count()))  # 5 and 5.0 are one vertex
-    positions = np.zeros(len(cells.words), np.int64)
-    positions[codes] = list(map(position.__getitem__, labels))
-    return list(position), positions[ends]
+    return list(position), np.array(list(map(position.__getitem__, labels)), np.int64)[places]
 
 
 def _as_integers(words: list[str], name: str) -> list[Any] | None:

@@ -14,6 +14,7 @@ import numpy as np
 
 from markovkit.bounds import Bounds
 from markovkit.kernels import kernel
+from markovkit.rationals import coprime_fraction
 from markovkit.solve.floats import ROUNDOFF, split, two_sum
 
 # Each factor covers the rounding of one operation and of the multiplication by the factor.
@@ -57,9 +58,7 @@ class BoundsArray:
         lower, upper, exponent = self.lower[index], self.upper[index], self.exponent[index]
         if lower.ndim:
             return BoundsArray(lower, upper, exponent)
-        power = int(exponent) if upper else 0
-        scale = Fraction(1 << max(power, 0), 1 << max(-power, 0))
-        return Bounds(Fraction(lower) * scale, Fraction(upper) * scale)
+        return Bounds(_scaled(float(lower), int(exponent)), _scaled(float(upper), int(exponent)))
 
     def __setitem__(self, index: Any, other: "BoundsArray") -> None:
         self.lower[index], self.upper[index] = other.lower, other.upper
@@ -117,6 +116,15 @@ class BoundsArray:
         with np.errstate(over="ignore"):
             lower = np.ldexp(self.lower, np.minimum(exponent, 1024))
             return np.where(lower > 2.0**-1000, lower, 0), np.ldexp(self.upper, exponent)
+
+
+def _scaled(value: float, exponent: int) -> Fraction:
+    """value × 2**exponent, by shifts alone: a long list of answers would wait for the gcds."""
+    if not value:
+        return Fraction(0)
+    top, bottom = value.as_integer_ratio()  # top is odd, since value < 1
+    power = exponent - bottom.bit_length() + 1
+    return coprime_fraction(top << max(power, 0), 1 << max(-power, 0))
 
 
 @kernel

@@ -4,8 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from markovkit import InputError
-from markovkit.process.cells import read_cells
 from markovkit.process.graphs import as_graph
+from markovkit.table_arrays import read_cells
 from markovkit.tables import split_rows
 
 PAW = [[0, 1], [0, 2], [1, 2], [2, 3]]

@@ -36,7 +36,8 @@ class Cells:
         columns = np.arange(len(lines)) - (widths.cumsum() - widths)[lines]
         self.words, self.codes = words, codes[filled]
         self.lines, self.rows = _renumbered(lines[filled])
-        self.columns = _renumbered(columns[filled])[1]
+        used, self.columns = _renumbered(columns[filled])
+        self.widths = used.searchsorted(widths[self.lines])  # of each row, blank cells included
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -56,6 +57,14 @@ class Cells:
 
     def texts(self, codes: np.ndarray) -> list[str]:
         return list(map(self.words.__getitem__, codes.tolist()))
+
+    def first_seen(self, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The distinct codes in order of first appearance, and the place of each among them."""
+        places = np.full(len(self.words), len(codes))
+        np.minimum.at(places, codes, np.arange(len(codes)))
+        distinct = codes[np.sort(places[places < len(codes)])]
+        places[distinct] = np.arange(len(distinct))
+        return distinct, places[codes]
 
     def each(self, function: Callable[[str], Any], codes: np.ndarray, dtype: Any = bool) -> Any:
         """The function of each code's text."""
