@@ -41,7 +41,7 @@ def _from_json(text: str) -> Game:
     content = parse_json(_COMMENT_LINE.sub("", text), "the game")
     if not isinstance(content, dict) or not isinstance(content.get("payoffs"), list):
         raise InputError('a game is an object whose "payoffs" lists an array for each player')
-    if content.get("version", VERSION) not in (VERSION, str(VERSION)):
+    if to_fraction(content.get("version", VERSION), "the version") != VERSION:
         raise InputError(f"this markovkit reads games of version {VERSION} only")
     actions = content.get("actions")
     if actions is not None and not (

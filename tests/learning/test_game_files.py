@@ -86,5 +86,5 @@ def test_bad_files(read, text, message):
 
 @pytest.mark.parametrize("mark", ["#", "  //"])
 def test_json_may_have_comment_lines(read, mark):
-    game = read(f'{mark} my game\n{{\n{mark} one player\n"payoffs": [[1, 2]]}}')
+    game = read(f'{mark} my game\n{{\n{mark} one player\n"version": 1.0, "payoffs": [[1, 2]]}}')
     assert game.payoffs[0].tolist() == [1, 2]
