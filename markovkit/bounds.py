@@ -2,6 +2,7 @@
 
 import math
 import numbers
+from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
@@ -42,7 +43,7 @@ class Bounds:
 
     @property
     def is_infinite(self) -> bool:
-        return self.lower == math.inf
+        return isinstance(self.lower, float)
 
     @property
     def midpoint(self) -> Exact:
@@ -79,11 +80,14 @@ class Bounds:
         return not self < other
 
     def __float__(self) -> float:
+        if self.is_infinite:
+            return math.inf
         # Returning inf or 0.0 here would pass a finite, positive number off as something else.
-        middle: Any = self.midpoint
-        if not self.is_infinite and middle and not Fraction(1, 2**1022) <= abs(middle) < 2**1024:
-            raise PrecisionError(f"{self} is outside the range of a float; use .lower and .upper")
-        return float(middle)
+        with suppress(OverflowError):
+            (a, b), (c, d) = self.lower.as_integer_ratio(), self.upper.as_integer_ratio()
+            if abs(middle := (a * d + c * b) / (2 * b * d)) >= 2.0**-1022 or a * d == -c * b:
+                return middle
+        raise PrecisionError(f"{self} is outside the range of a float; use .lower and .upper")
 
     def __str__(self) -> str:
         """The digits to which both ends round alike; the two ends if there are none."""

@@ -1,24 +1,21 @@
 """The cells of a delimited text, as arrays. Each distinct text is kept, and looked at, once.
 
-`tables.split_rows` defines how a text is split. A long one is split in bulk instead, at the
-separator that gives the same rows on its opening, unless some quotes enclose more than one cell.
+`tables.split_rows` defines how a text is split. A long one is split in bulk instead, unless some
+quotes enclose more than one cell.
 """
 
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from itertools import count
 from typing import Any
 
 import numpy as np
 
-from markovkit.errors import InputError
 from markovkit.machine import require_memory
-from markovkit.tables import Row, split_rows
+from markovkit.tables import Row, find_separator, split_rows
 
-_OPENING = 2**13  # characters
-_OPENING_ROWS = 50  # as many as `split_rows` needs to choose a separator
+_LONG = 2**13  # characters
 _PIECE = re.compile(r".{1,200000}(?<=\n)|[^\n]*\n", re.DOTALL)  # lines that fit in cache
 _COMMENT = re.compile(r"^[^\S\n]*#.*", re.MULTILINE)
 _QUOTED = re.compile(r' *"([^"]*)"\s*')
@@ -73,8 +70,8 @@ class Cells:
 
 
 def read_cells(text: str, name: str) -> Cells:
-    require_memory(16 * len(text), f"reading {name}", "Choose a smaller graph.")
-    if len(text) > _OPENING and (cells := _in_bulk(text)):
+    require_memory(16 * len(text), f"reading {name}", "Use a smaller file.")
+    if len(text) > _LONG and (cells := _in_bulk(*find_separator(text))):
         return cells
     return _of_rows(split_rows(text, name))
 
@@ -87,17 +84,7 @@ def _of_rows(rows: list[Row]) -> Cells:
     return Cells(list(index), codes, lines)
 
 
-def _in_bulk(text: str) -> Cells | None:
-    opening = text[: text.find("\n", _OPENING) + 1]
-    with suppress(InputError):  # the opening may end inside quotes
-        expected = _of_rows(split_rows(opening))
-        for separator in "\t;,| " if len(expected) >= _OPENING_ROWS else "":
-            if (found := _split_at(separator, opening)) and _content(found) == _content(expected):
-                return _split_at(separator, text)
-    return None
-
-
-def _split_at(separator: str, text: str) -> Cells | None:
+def _in_bulk(text: str, separator: str) -> Cells | None:
     """None if a quote does anything but enclose one whole cell."""
     text = _COMMENT.sub("", text) if "#" in text else text
     text = text.replace("\t", " ") if separator == " " else text
@@ -114,10 +101,6 @@ def _split_at(separator: str, text: str) -> Cells | None:
     words = _new_index()
     codes, lines = _coded(map(str.strip, texts), words)[codes[is_cell]], lines[is_cell]
     return Cells(list(words), codes, lines)
-
-
-def _content(cells: Cells) -> tuple[Any, ...]:
-    return cells.texts(cells.codes), cells.lines[cells.rows].tolist(), cells.columns.tolist()
 
 
 def _new_index() -> dict[str, int]:

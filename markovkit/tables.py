@@ -30,12 +30,18 @@ def split_rows(text: str, name: str = "the file") -> list[Row]:
     >>> [row.cells for row in split_rows("Title\\n\\na;0,5;\\nb; 1;2\\n")]
     [['Title'], ['a', '0,5', ''], ['b', '1', '2']]
     """
+    text, separator = find_separator(text)
+    return list(_rows(text, separator, name))
+
+
+def find_separator(text: str) -> tuple[str, str]:
+    """The text, with a `sep=` line made blank, and the separator that suits its opening."""
     if declared := re.match(r'"?sep=([^"\n])"?\n', text):
-        return list(_rows(text[declared.end() - 1 :], declared[1], name))
+        return text[declared.end() - 1 :], declared[1]
     opening = text[: text.find("\n", 2**16) + 1 or None]
     fits = {separator: _fit(opening, separator, opening == text) for separator in _SEPARATORS}
     best = max(fits, key=fits.__getitem__)
-    return list(_rows(text, best if fits[best] > -1 else " ", name))
+    return text, best if fits[best] > -1 else " "
 
 
 def is_number(cell: str) -> bool:
