@@ -7,10 +7,17 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
-from flint import arb, ctx
+from flint import arb
 
 from markovkit.errors import InputError, PrecisionError
-from markovkit.rationals import coprime_fraction, decimal_text, fraction_text, from_point, to_flint
+from markovkit.rationals import (
+    coprime_fraction,
+    decimal_text,
+    fraction_text,
+    from_point,
+    precision,
+    to_flint,
+)
 
 RTOL = 1e-9
 
@@ -149,7 +156,7 @@ class Bounds:
             return self
         if self.lower <= 0:
             raise InputError("the logarithm needs bounds above zero")
-        with ctx.workprec(128):
+        with precision(128):
             lower, upper = (arb(to_flint(end)).log() for end in (self.lower, self.upper))
             return Bounds(from_point(lower.lower()), from_point(upper.upper()))
 

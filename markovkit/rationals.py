@@ -3,17 +3,21 @@
 import math
 import numbers
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from decimal import Decimal
 from fractions import Fraction
 from functools import lru_cache
+from threading import RLock
 from typing import Any
 
-from flint import arb, fmpq, fmpz
+from flint import arb, ctx, fmpq, fmpz
 
 from markovkit.errors import InputError
 
 MAX_EXPONENT = 10_000
 
+_PRECISION_LOCK = RLock()
 _RATIO = re.compile(r"([+-]?)([0-9]+)\s*/\s*([0-9]+)")
 _DECIMAL = re.compile(r"([+-]?)(?=\.?[0-9])([0-9]*)\.?([0-9]*)(?:[eE]([+-]?[0-9]+))?")
 
@@ -68,6 +72,13 @@ def coprime_fraction(numerator: int, denominator: int) -> Fraction:
 
 def from_flint(value: fmpq) -> Fraction:
     return coprime_fraction(int(value.p), int(value.q))
+
+
+@contextmanager
+def precision(bits: int) -> Iterator[None]:
+    """Work with balls of so many bits. Flint has one precision for all threads, so take turns."""
+    with _PRECISION_LOCK, ctx.workprec(bits):
+        yield
 
 
 def from_point(point: arb) -> Fraction:

@@ -1,17 +1,20 @@
 import math
 import operator
+import time
+from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal, localcontext
 from fractions import Fraction
 
 import numpy as np
 import pytest
+from flint import ctx
 from hypothesis import given
 from hypothesis import strategies as st
 
 from markovkit import Bounds, InputError, PrecisionError
 from markovkit.bounds import number_json
 from markovkit.files import replacing
-from markovkit.rationals import decimal_text, fraction_text, to_fraction
+from markovkit.rationals import decimal_text, fraction_text, precision, to_fraction
 from markovkit.solve import BoundsArray
 
 positive = st.builds(
@@ -128,3 +131,15 @@ def test_an_order_is_proved_or_refused():
     assert max(high, Bounds.of(math.inf), low).is_infinite
     with pytest.raises(PrecisionError, match="overlap"):
         assert low < 2
+
+
+def test_threads_do_not_change_each_others_precision():
+    def seen_under(bits):
+        with precision(bits):
+            time.sleep(0.001)
+            return ctx.prec
+
+    before, asked = ctx.prec, [64, 300] * 10
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(seen_under, asked)) == asked
+    assert ctx.prec == before

@@ -18,10 +18,12 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse import linalg
 
 from analysis.benchmarks.timing import Call, Job, close
 from markovkit import Chain, Process, Rule
 
+SOLVED = "hitting times", "stationary law"
 SIZES = {
     "dense": (100, 1_000, 4_000),
     "banded": (100, 10_000, 1_000_000),
@@ -92,6 +94,19 @@ def deeptime(question: str, matrix: Any) -> Any:
     if question == "hitting times":
         return analysis.mfpt(matrix, 0)
     return analysis.stationary_distribution(matrix)
+
+
+def scipy_solve(question: str, matrix: Any, iterate: bool) -> Any:
+    """The linear system without state 0, as one would write it by hand."""
+    size, is_hitting, is_sparse = matrix.shape[0], question == SOLVED[0], sparse.issparse(matrix)
+    matrix = sparse.csr_array(matrix) if is_sparse else matrix
+    system = ((sparse.eye_array if is_sparse else np.eye)(size) - matrix)[1:, 1:]
+    system, b = (system, np.ones(size - 1)) if is_hitting else (system.T, full(matrix[:1, 1:])[0])
+    if iterate:
+        x, _ = linalg.bicgstab(system, b, rtol=1e-10, maxiter=3000)
+    else:
+        x = linalg.spsolve(system, b) if is_sparse else np.linalg.solve(system, b)
+    return np.append(0, x) if is_hitting else np.append(1, x) / (1 + x.sum())
 
 
 PYDTMC_SERVER = """
@@ -180,6 +195,9 @@ def float_job(question: str, kind: str, size: int) -> Job:
         peers["deeptime"] = lambda: deeptime(question, matrix())
     if question == "classes" or (question == "stationary law" and can_fill):
         peers["QuantEcon"] = lambda: quantecon(question, matrix())
+    if question != "classes" and kind != "dense":  # on a dense matrix, deeptime does just this
+        iterate = not can_factor
+        peers["SciPy"] = lambda: scipy_solve(question, matrix(), iterate)
     if size <= 100:
         peers["PyDTMC"] = partial(pydtmc, question, kind, size)
     model = partial(storm_model, kind, size)
@@ -315,12 +333,11 @@ def pavlov(size: int) -> Chain:
 
 
 def jobs() -> list[Job]:
-    solved = "hitting times", "stationary law"
     listed = [
         float_job(question, kind, size)
         for kind, sizes in SIZES.items()
         for size in sizes
-        for question in (*solved, "classes")
+        for question in (*SOLVED, "classes")
     ]
     listed += [solve_only_job(kind, 10_000) for kind in ("banded", "sparse")]
     listed += [
@@ -328,7 +345,7 @@ def jobs() -> list[Job]:
             f"exact {question}, {kind} {size:,}", question, partial(rational, kind, size), False
         )
         for kind, size in EXACT_SIZES.items()
-        for question in solved
+        for question in SOLVED
     ]
     name = "symbolic hitting times, rational-pavlov on cycle:8"
-    return [*listed, exact_job(name, solved[0], partial(pavlov, 8), True)]
+    return [*listed, exact_job(name, SOLVED[0], partial(pavlov, 8), True)]

@@ -1,16 +1,20 @@
-"""Reading chain files, against Storm's explicit reader.
+"""Chain files, beside Storm's explicit reader and SciPy's Matrix Market reader and writer.
 
-Ours reads every entry exactly and checks each row's sum; Storm rounds to floats.
+Ours reads every entry exactly and checks each row's sum; the peers round to floats.
 """
 
 from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
+from scipy.io import mmread, mmwrite
 
+from analysis.benchmarks import chains
 from analysis.benchmarks.timing import Job
-from markovkit.formats import read_chain
+from markovkit import Chain
+from markovkit.formats import read_chain, write_chain
 
 ENTRIES_PER_ROW = 4
 
@@ -43,7 +47,7 @@ def _file(size: int, digits: str) -> Path:
 def _ours(size: int, digits: str) -> list[float]:
     chain = read_chain(_file(size, digits))
     last = chain.row_at(size - 1)
-    return [len(chain), len(chain.weights.indices), *(float(last[j]) for j in sorted(last))]
+    return [len(chain), chain.weights.transitions, *(float(last[j]) for j in sorted(last))]
 
 
 def _storm(size: int, digits: str) -> list[float]:
@@ -55,8 +59,39 @@ def _storm(size: int, digits: str) -> list[float]:
     return [model.nr_states, model.nr_transitions, *last]
 
 
-def jobs() -> list[Job]:
+def _matrix_market_jobs(size: int) -> list[Job]:
+    matrix = partial(chains.floats, "sparse", size, False)
+    chain = cache(lambda: Chain(chains.counts("sparse", size), normalize=True))
+    ours, theirs = (Path(_folder().name) / name for name in ("ours.mtx", "theirs.mtx"))
+
+    def prepare() -> None:
+        write_chain(chain(), ours)
+        mmwrite(theirs, matrix())
+        read_chain(theirs)
+
+    def same(*matrices: Any) -> bool:
+        return bool(abs(matrices[0] - matrices[1]).max() < 1e-12)
+
     return [
+        Job(
+            f"read .mtx, {size:,} states, 17-digit decimals",
+            lambda: read_chain(theirs),
+            {"SciPy": lambda: mmread(theirs).tocsr()},
+            agree=lambda read, other: same(read.to_scipy(), other),
+            prepare=prepare,
+        ),
+        Job(
+            f"write .mtx, {size:,} states",
+            lambda: write_chain(chain(), ours),
+            {"SciPy": lambda: mmwrite(theirs, matrix())},
+            agree=lambda *_: same(mmread(ours), mmread(theirs)),
+            prepare=prepare,
+        ),
+    ]
+
+
+def jobs() -> list[Job]:
+    explicit = [
         Job(
             f"read .tra, {size:,} states, {digits} decimals",
             partial(_ours, size, digits),
@@ -66,3 +101,4 @@ def jobs() -> list[Job]:
         for size in (10**4, 10**6)
         for digits in ("short", "17-digit")
     ]
+    return explicit + _matrix_market_jobs(200_000)

@@ -1,6 +1,7 @@
 """Features with no target of their own, on inputs that were not used for tuning."""
 
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -88,7 +89,12 @@ def jobs() -> list[Job]:
         Job(
             "Read a dense CSV, 1,000 states, 17-digit decimals",
             lambda: mk.formats.read_chain(dense_csv()),
-            {"NumPy, inexact": lambda: np.loadtxt(dense_csv(), delimiter=",")},
+            {
+                "NumPy, inexact": lambda: np.loadtxt(dense_csv(), delimiter=","),
+                "pandas, inexact": lambda: import_module("pandas").read_csv(
+                    dense_csv(), header=None
+                ),
+            },
             agree=lambda chain, matrix: close(chain.to_numpy(), matrix),
             prepare=lambda: mk.formats.read_chain(dense_csv()),
         ),

@@ -32,9 +32,9 @@ class Job:
 
 
 def best_time(call: Call, budget: float = 3.0) -> tuple[float, Any]:
-    """The fastest of up to seven calls within the budget in seconds, and the answer."""
+    """The fastest of up to a hundred calls within the budget in seconds, and the answer."""
     times: list[float] = []
-    while len(times) < 7 and sum(times) < budget:
+    while len(times) < 100 and sum(times) < budget:
         start = time.perf_counter()
         answer = call()
         times.append(time.perf_counter() - start)

@@ -10,6 +10,7 @@ from markovkit.cli import options
 from markovkit.cli.output import print_facts, print_json
 from markovkit.cli.shared import check_plots
 from markovkit.errors import InputError
+from markovkit.rationals import precision
 
 _THEOREM = "Theorem 1's bound"
 
@@ -77,11 +78,11 @@ def tail(
 
 def _theorem_1(order: int, steps: int) -> Bounds:
     """Dyer et al.: the tail at (49/2) n log(7n/4ε) steps is at most 14ε/47. Solve that for ε."""
-    from flint import arb, ctx
+    from flint import arb
 
     from markovkit.chains.distributions.balls import enclosure, floored
 
-    with ctx.workprec(128):
+    with precision(128):
         epsilon = arb(7 * order) / 4 * (arb(-2 * steps) / (49 * order)).exp()
         return floored(enclosure((14 * epsilon / 47).min(arb(1))))
 

@@ -10,13 +10,14 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
-from flint import arb, ctx
+from flint import arb
 
 from markovkit.errors import InputError
 from markovkit.rationals import (
     decimal_text,
     fraction_text,
     from_point,
+    precision,
     to_flint,
     to_fraction,
     whole_number,
@@ -35,7 +36,7 @@ def _log(value: Fraction) -> arb:
     return arb(to_flint(value - 1)).log1p() if 2 * value > 1 else arb(to_flint(value)).log()
 
 
-@ctx.workprec(_BITS)
+@precision(_BITS)
 def geometric_tail(spread: Fraction, contraction: Fraction, steps: int) -> Fraction:
     """An upper bound on min(1, S (1 - ρ)^t)."""
     if steps == 0 or contraction == 1:
@@ -48,7 +49,7 @@ def geometric_tail(spread: Fraction, contraction: Fraction, steps: int) -> Fract
     return min(Fraction(1), _rounded_up(exponent.exp()))
 
 
-@ctx.workprec(_BITS)
+@precision(_BITS)
 def geometric_mean(spread: Fraction, contraction: Fraction) -> Fraction:
     """An upper bound on (1 + log S)/ρ."""
     return _rounded_up(1 + _log(spread)) / contraction
@@ -70,7 +71,7 @@ class Theorem:
         """An upper bound on E[T]."""
         return geometric_mean(*self._constants(n))
 
-    @ctx.workprec(_BITS)
+    @precision(_BITS)
     def steps(self, n: int, eps: Any) -> int:
         """A number of steps t with P(T > t) ≤ eps."""
         if not 0 < (chance := to_fraction(eps, "eps")) < 1:

@@ -11,7 +11,7 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-from flint import arb, ctx, fmpq
+from flint import arb, fmpq
 
 from markovkit import progress
 from markovkit.bounds import Bounds
@@ -19,7 +19,7 @@ from markovkit.errors import InputError, TooLargeError
 from markovkit.learning.match import Match
 from markovkit.learning.players import ErevRoth, Profile
 from markovkit.machine import require_memory
-from markovkit.rationals import from_flint, from_point, to_flint
+from markovkit.rationals import from_flint, from_point, precision, to_flint
 from markovkit.solve.bounds_array import BoundsArray
 
 MAX_MOVES = 500_000
@@ -42,7 +42,7 @@ def follow(match: Match, periods: int, exact: bool, effort: float = 1) -> States
     _check_size(match, periods, exact, as_balls, effort)
     # A floor near 1/actions divides a difference by a small number, which costs that many bits.
     spare = min(1 - getattr(p, "floor", 0) * s.size for p, s in zip(match.players, match.seats))
-    with ctx.workprec(192 + int(1 / spare).bit_length()):
+    with precision(192 + int(1 / spare).bit_length()):
         states = _last_states(match, periods, exact, as_balls, effort)
         mixes = [sum(_strategies(match, memories, as_balls), ()) for _, memories in states.values()]
         vector = np.array if exact else _enclose

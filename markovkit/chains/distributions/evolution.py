@@ -6,7 +6,6 @@ from fractions import Fraction
 from typing import Any
 
 import numpy as np
-from flint import ctx
 
 from markovkit.bounds import RTOL, Bounds, check_rtol
 from markovkit.chains.distributions.balls import (
@@ -22,7 +21,7 @@ from markovkit.chains.distributions.powers import Powers, whole_steps
 from markovkit.chains.distributions.settling import Settling
 from markovkit.chains.structure import Structure
 from markovkit.errors import PrecisionError, TooLargeError
-from markovkit.rationals import from_flint
+from markovkit.rationals import from_flint, precision
 from markovkit.solve import BoundsArray, Weights
 
 _WORTH_A_TRIAL = 200  # in steps
@@ -64,7 +63,7 @@ class Evolution:
 
         if (found := self.powers.sparse_bounds(self.stepper, steps, rtol, leap)) is not None:
             return found
-        with ctx.workprec(self.powers.bits(steps, rtol / 4)):
+        with precision(self.powers.bits(steps, rtol / 4)):
             return list(map(enclosure, self.powers.balls(self.stepper, steps, rtol / 4)))
 
     def _leap(self, steps: int, rtol: float, work: int) -> BoundsArray | None:

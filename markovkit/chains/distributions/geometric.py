@@ -8,12 +8,13 @@ from collections.abc import Callable
 from fractions import Fraction
 
 import numpy as np
-from flint import arb, ctx
+from flint import arb
 
 from markovkit.bounds import Bounds
 from markovkit.chains.distributions import wide_vectors as wide
 from markovkit.chains.distributions.balls import ball, enclosure
 from markovkit.chains.distributions.stepping import Snapshot
+from markovkit.rationals import precision
 from markovkit.solve.bounds_array import BoundsArray
 
 
@@ -42,7 +43,7 @@ def _falling(
     def value(h: Fraction) -> Bounds:
         if not 0 < h < 1:
             return Bounds.of(at_one if h else at_zero)
-        with ctx.workprec(192 + int(1 / (1 - h)).bit_length()):  # 1 - h keeps its digits too
+        with precision(192 + int(1 / (1 - h)).bit_length()):  # 1 - h keeps its digits too
             return enclosure(function(ball(h)))
 
     return BoundsArray.of([Bounds(value(hazard.upper).lower, value(hazard.lower).upper)])

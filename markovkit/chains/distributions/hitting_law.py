@@ -14,7 +14,7 @@ from functools import cache, cached_property, partial, reduce
 from typing import Any
 
 import numpy as np
-from flint import arb, ctx
+from flint import arb
 
 from markovkit.bounds import RTOL, Bounds, check_rtol
 from markovkit.chains import hitting
@@ -46,7 +46,7 @@ from markovkit.chains.distributions.powers import Powers, whole_steps
 from markovkit.chains.structure import Structure
 from markovkit.errors import InputError, PrecisionError
 from markovkit.machine import require_memory
-from markovkit.rationals import from_flint, to_flint, to_fraction
+from markovkit.rationals import from_flint, precision, to_flint, to_fraction
 from markovkit.solve import BoundsArray, Weights
 
 
@@ -160,7 +160,7 @@ class HittingDistribution:
             bounds = self._combine_array(found, parts)
         else:
             balls = self._powers.balls(self._stepper(parts), time, rtol)
-            with ctx.workprec(self._powers.bits(time, rtol)):
+            with precision(self._powers.bits(time, rtol)):
                 worst = arb.min if parts == CDF else arb.max
                 bounds = enclosure(self._combine([balls[i] for i in self._starts], worst))
         if not is_tight(bounds, rtol):

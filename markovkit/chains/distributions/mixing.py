@@ -11,7 +11,7 @@ from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
-from flint import arb, arb_mat, ctx
+from flint import arb, arb_mat
 
 from markovkit import progress
 from markovkit.bounds import RTOL, Bounds, check_rtol
@@ -25,7 +25,7 @@ from markovkit.chains.long_run import stationary
 from markovkit.chains.structure import Structure
 from markovkit.errors import InputError, TooLargeError
 from markovkit.machine import require_memory
-from markovkit.rationals import from_flint, to_fraction
+from markovkit.rationals import from_flint, precision, to_fraction
 from markovkit.solve import BoundsArray, Weights
 from markovkit.solve.floats import ROUNDOFF
 
@@ -96,7 +96,7 @@ class _FromStart(_Distance):
     def bounds(self, time: int, tolerance: Fraction) -> Bounds:
         powers, stepper = self._evolution.powers, self._evolution.stepper
         if tolerance < 2.0**-50:
-            with ctx.workprec(powers.bits(time, tolerance)):
+            with precision(powers.bits(time, tolerance)):
                 return enclosure(self.of(powers.balls(stepper, time, tolerance)))
         law = self._evolution.bounds(time, tolerance, may_leap=False)  # it has not mixed yet
         middle, error = _midpoints(law if isinstance(law, BoundsArray) else BoundsArray.of(law))
@@ -124,7 +124,7 @@ class _Worst(_Distance):
         size = self.weights.size
         if tolerance > 2.0**-30 and time * size < 1e-4 / ROUNDOFF:
             return self.of_floats(*self._float_power(time))
-        with ctx.workprec(self._powers.bits(time, tolerance)):
+        with precision(self._powers.bits(time, tolerance)):
             squares = self._powers.squares(time, tolerance)
             power = reduce(arb_mat.__mul__, squares) if time else arb_mat(self._identity().tolist())
             return enclosure(reduce(arb.max, map(self.of, power.tolist())))

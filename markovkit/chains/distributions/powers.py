@@ -11,13 +11,13 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from flint import arb, arb_mat, ctx, fmpq_mat
+from flint import arb, arb_mat, fmpq_mat
 
 from markovkit import progress
 from markovkit.chains.distributions.stepping import StepMatrix, Stepper
 from markovkit.errors import PrecisionError, TooLargeError
 from markovkit.machine import require_memory
-from markovkit.rationals import decimal_text, to_flint, whole_number
+from markovkit.rationals import decimal_text, precision, to_flint, whole_number
 from markovkit.solve.bounds_array import BoundsArray
 from markovkit.solve.weights import Weights
 
@@ -131,7 +131,7 @@ class Powers:
         """The vector in balls: by squaring, or from wide steps if they are cheaper and will do."""
         error = float(rtol) / 4
         is_cheaper = stepper.work(steps, error) < min(self.squaring_work(steps, rtol), WORK_LIMIT)
-        with ctx.workprec(self.bits(steps, rtol)):
+        with precision(self.bits(steps, rtol)):
             if is_cheaper and self.matrix.wide_suffices(steps, error):
                 return stepper.at(steps, error).balls()
             column = arb_mat(self.size, 1, [to_flint(value) for value in stepper.vector.tolist()])
