@@ -8,6 +8,7 @@ import random
 from contextlib import contextmanager, suppress
 from fractions import Fraction as F
 from functools import cache, reduce
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -31,11 +32,13 @@ class Case:
         size, span = rng.randint(2, 7), rng.choice([0, 0, 3, 18, 80, 300])
         period = rng.choice([1, 1, 1, 2, 3]) if size > 3 else 1
         has_blocks, is_ring, self.rows = rng.random() < 1 / 3, rng.random() < 0.6, []
+        no_return = rng.choice([size, size, size, size - 2, size - 3])  # to an earlier state
         for i in range(size):
             allowed = [j for j in range(size) if (j - i - 1) % period == 0]
             columns = {*rng.choices(allowed, k=rng.randint(1, 4))}
+            columns |= {(i + 1) % size * is_ring} & {*allowed}
             row = [F(0)] * size
-            for j in columns | {(i + 1) % size * is_ring} & {*allowed}:
+            for j in {max(j, no_return) for j in columns} if i >= no_return else columns:
                 is_weak = (i - j) % 2 if has_blocks else rng.random() < 0.3
                 digits = rng.choice([span, rng.randint(0, span)]) * is_weak
                 row[j] = F(rng.randint(1, 9), 10**digits)
@@ -74,6 +77,10 @@ def force(route, patch):
         patch.setattr(evolution, "_WORTH_A_TRIAL", 0)
         patch.setattr(settling, "_WORTH_A_SOLVE", 0)
         patch.setattr(hazards, "_WORTH_A_SOLVE", 0)
+        # Leaps from before the chain has settled lean hardest on their proofs.
+        patch.setattr(settling.Settling, "_looks_settled", lambda *_: True)
+        patch.setattr(settling, "FIRST_HORIZON", 2)
+        patch.setattr(hazards, "FIRST_HORIZON", 2)
 
 
 def normalized(weights):
@@ -150,10 +157,17 @@ def check_laws(case):
         law = case.chain.distribution(time, case.start, rtol=rtol)
         for found, truth in zip(law.values(), truths, strict=True):
             check(found, truth, rtol)
-        if case.route == "leaps":
-            whole = evolution.Evolution(case.chain.weights, case.chain.start_law(case.start).row(0))
-            for leap in settling.Settling(whole.powers, whole.start, rtol).leaps(time, 10**4):
-                check_leap(leap, [truths[row] for row in whole.rows])
+    if case.route != "leaps":
+        return
+    whole = evolution.Evolution(case.chain.weights, case.chain.start_law(case.start).row(0))
+    leaper = settling.Settling(whole.powers, whole.start, 1e-9)
+    leaps = [(time, leap) for leap in leaper.leaps(time, 3000)]
+    if case.chain.is_irreducible:  # at about the first time that Doeblin's bound is claimed for
+        mixed = (2**k for k in range(4, 80) if leaper._has_mixed(4, 2**k))
+        leaps += [(time, leaper._limit.widened(1e-9 / 4)) for time in islice(mixed, 1)]
+    for time, leap in leaps:
+        truths = [case.averaged(column) for column in zip(*power(time))]
+        check_leap(leap, [truths[row] for row in whole.rows])
 
 
 def check_snapshot(chain, rows, time, left):
