@@ -46,7 +46,7 @@ def grouped(indptr: np.ndarray, indices: np.ndarray, entries: np.ndarray, left: 
     starts = np.append(0, lengths[rows].max(axis=1).cumsum()).view(uint64)
     shape = starts[-1], 4
     matrix = Grouped(starts, rows, np.zeros(shape, np.uint32), np.zeros(shape, entries.dtype))
-    _fill(*matrix, indptr, indices, entries)
+    _fill(matrix, indptr, indices, entries)
     return matrix
 
 
@@ -60,12 +60,12 @@ def multiply(
     product: Callable[..., int] = _floats if vector.ndim == 1 else _wide
     old, new, groups = vector, np.empty_like(vector), len(matrix.rows)
     if matrix.columns.size < _PARALLEL_ENTRIES or thread_count() == 1:
-        done = min(product(*matrix, old, new, floor, 0, groups, steps) + 1, steps)
+        done = min(product(matrix, old, new, floor, 0, groups, steps) + 1, steps)
         return (old, new)[done % 2], done
     shares = np.linspace(0, len(matrix.columns), thread_count() + 1)[1:-1].astype(uint64)
     cuts = [0, *np.searchsorted(matrix.starts, shares).tolist(), groups]
     for done in range(1, steps + 1):
-        jobs = [(*matrix, old, new, floor, *span, 1) for span in pairwise(cuts)]
+        jobs = [(matrix, old, new, floor, *span, 1) for span in pairwise(cuts)]
         old, new = new, old
         if not all(in_parallel(lambda job: product(*job), jobs)):
             return old, done
@@ -73,9 +73,8 @@ def multiply(
 
 
 @kernel
-def _fill(
-    starts: Any, rows: Any, columns: Any, entries: Any, indptr: Any, indices: Any, values: Any
-) -> None:
+def _fill(matrix: Grouped, indptr: Any, indices: Any, values: Any) -> None:
+    starts, rows, columns, entries = matrix
     for group in range(len(rows)):
         for lane in range(4):
             k, row = starts[group], rows[group, lane]
@@ -86,21 +85,13 @@ def _fill(
 
 @kernel
 def _floats(
-    starts: Any,
-    rows: Any,
-    columns: Any,
-    entries: Any,
-    old: Any,
-    new: Any,
-    floor: float,
-    first: int,
-    last: int,
-    steps: int,
+    matrix: Grouped, old: Any, new: Any, floor: float, first: int, last: int, steps: int
 ) -> int:
     """Set groups first to last of new = matrix × old, and swap the two, so many times.
 
     Returns the number of steps that stayed clear of `floor`.
     """
+    starts, rows, columns, entries = matrix
     for step in range(steps):
         too_small = False
         for group in range(uint64(first), uint64(last)):
@@ -121,22 +112,14 @@ def _floats(
 
 @kernel
 def _wide(
-    starts: Any,
-    rows: Any,
-    columns: Any,
-    entries: Any,
-    old: Any,
-    new: Any,
-    floor: float,
-    first: int,
-    last: int,
-    steps: int,
+    matrix: Grouped, old: Any, new: Any, floor: float, first: int, last: int, steps: int
 ) -> int:
     """As `_floats`, but nothing underflows, so there is no floor.
 
     Each run of terms of one scale is a compensated dot product. With at most 32 terms, `low` stays
     below 35u of the sum, so a term is off by under 64u² = 2**-100 of the sum.
     """
+    starts, rows, columns, entries = matrix
     for _ in range(steps):
         for group in range(uint64(first), uint64(last)):
             for lane in range(4):
