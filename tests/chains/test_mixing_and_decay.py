@@ -186,3 +186,11 @@ def test_a_quasi_stationary_law_that_sits_on_one_state():
     rare = F(1, 10**80)
     chain = mk.Chain([[1, 0, 0], [0, 1 - rare, rare], [F(1, 2), rare, F(1, 2) - rare]])
     assert 2 * rare in chain.quasi_stationary_distribution()[2]
+
+
+def test_a_plateau_is_not_taken_for_rounding():
+    """The bounds stay λ apart for many rounds, while a rare state's entry finds its scale."""
+    weights = [[0, 1, "1e-65", 0, 0], ["2e-23", 0, 0, 0, 1], [0, 0, 0, "7e-57", 1], [0, 1, 0, 0, 0]]
+    chain = mk.Chain([*weights, [0, 0, 0, 0, 1]], normalize=True)
+    rate = chain.decay_rate(rtol=1e-12)
+    assert rate.within(1e-12) and 1 - F(math.sqrt(2e-23)) in rate

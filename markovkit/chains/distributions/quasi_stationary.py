@@ -129,7 +129,7 @@ class _Part:
                 yield x, rate
                 before, spread = spread, float(min(rate.upper / rate.lower - 1, 2**1000))
                 best, stalls = (spread, 0) if spread < 0.9 * best else (best, stalls + 1)
-                if spread < 3 * _TIGHTEST or (stalls > 3 and best < 1e-9):
+                if spread < 3 * _TIGHTEST or (stalls > 3 and best < _NOISE):
                     return
                 guess = _points(x)
                 if may_try_arnoldi and spread > 0.2 * before:
