@@ -62,12 +62,14 @@ def _value_type(row_sum: int) -> np.dtype:
 
 
 def _digit_places(row_sum: int, edge_count: int) -> range:
-    """Where to cut the rule's weights so that a digit times a count of edges is below 2**53.
+    """Where to cut the rule's weights so that each entry is below 2**53.
 
+    An edge adds at most four digits to a row, one for each outcome, and several may share an entry.
     Empty if that takes so many digits that Python's integers do better.
     """
-    places = range(0, (row_sum // edge_count).bit_length(), max(53 - edge_count.bit_length(), 1))
-    return places if len(places) <= _MOST_DIGITS and edge_count < 2**52 else range(0)
+    digit_bits = 53 - (4 * edge_count).bit_length()
+    places = range(0, (row_sum // edge_count).bit_length(), max(digit_bits, 1))
+    return places if len(places) <= _MOST_DIGITS and digit_bits > 0 else range(0)
 
 
 def build(orbits: Orbits, matrix: np.ndarray, edge_count: int) -> Rows:

@@ -1,8 +1,10 @@
 """Process against brute force."""
 
 import math
+from collections import Counter
 from fractions import Fraction
 from functools import cache
+from itertools import permutations
 
 import networkx as nx
 import oracle
@@ -129,6 +131,21 @@ def test_long_weights_stay_exact_in_every_use(noise, tmp_path):
         written.average_reward([word.count("C") for word in written.states], "DDDD", exact=True) / 4
     )
     assert process.cooperation(exact=True) == share and share in process.cooperation()
+
+
+@pytest.mark.parametrize("order", [6, 11, 16])
+@pytest.mark.parametrize("noise", ["0.987654321", "0.123456789", "0.3333333333333333"])
+def test_long_weights_stay_exact_when_edges_count_from_both_ends(order, noise):
+    """These cliques have just under a power of two edges, so a digit has the least room."""
+    chain = Process(f"complete:{order}", f"noisy-hcr:{noise}").chain()
+    rule = oracle.noisy_hcr(Fraction(noise))
+    for pluses in range(order + 1):
+        row = Counter()
+        pairs = list(map("".join, permutations("C" * pluses + "D" * (order - pluses), 2)))
+        for pair in pairs:
+            for after, chance in rule(pair).items():
+                row[pluses + after.count("C") - pair.count("C")] += chance / len(pairs)
+        assert chain.row(pluses) == row
 
 
 @pytest.mark.parametrize("size", [1, 2, 57, 3000])
