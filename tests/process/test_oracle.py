@@ -115,6 +115,20 @@ def test_rules_with_long_probabilities(graph, table):
     assert_means(process, oracle.mean_times(rows))
 
 
+@pytest.mark.parametrize("bits", range(47, 51))
+def test_outcomes_that_keep_the_orbit_add_up_without_rounding(bits):
+    """On a clique, a swap changes as little as staying. Each weight here fills its lowest digit."""
+    stay, swap = (Fraction(2**bits - k, 2**70 + 1) for k in (1, 3))
+    table = {
+        "CC": {"CC": 1},
+        "CD": {"CD": stay, "DC": swap, "DD": 1 - stay - swap},
+        "DC": {"DC": stay, "CD": swap, "DD": 1 - stay - swap},
+        "DD": {"CC": 1},
+    }
+    graph = nx.complete_graph(6)
+    assert_lumps(Process(graph, table), oracle.transitions(graph, table.get))
+
+
 @pytest.mark.parametrize("noise", ["1e-9", "0.30000000000000004", "1e-60"])
 def test_long_weights_stay_exact_in_every_use(noise, tmp_path):
     graph, rule = nx.star_graph(3), Rule.noisy_hcr(noise)
