@@ -109,7 +109,9 @@ def _read_list(text: str) -> Found | None:
         return None
     sources, targets, entries = (table.column(column)[top:] for (column,) in columns)
     is_broken = (sources == 0) | (targets == 0) | (table.widths[top:] <= columns[2][0])
-    is_broken[table.rows[(table.columns >= len(words)) & (table.rows >= top)] - top] = True
+    is_broken[table.rows[(table.columns >= table.widths[top - 1]) & (table.rows >= top)] - top] = (
+        True
+    )
     if is_broken.any():
         line = table.lines[top + is_broken.argmax()]
         raise InputError(f"line {line} must give two states and a probability")

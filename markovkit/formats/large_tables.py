@@ -42,14 +42,15 @@ def _sketched_layout(lines: list[str], separator: str, width: int, normalize: bo
         if row.line - 1 in middle:
             row.cells += [_UNREAD] * (width - 2)
     layout = find_matrix(rows, normalize)
-    if not {k + 1 for k in middle} <= {row.line for row in layout.rows}:
+    # The sketch keeps only the first cell of a line, so labels further right would be lost.
+    if layout.left > 1 or not {k + 1 for k in middle} <= {row.line for row in layout.rows}:
         raise Unusual
     return layout
 
 
 def _entries(lines: list[str], separator: str, layout: Layout) -> Listing:
     size, left = len(layout.rows), layout.left
-    step = _BATCH // len(lines[_MARGIN]) + 1
+    step = _BATCH // max(map(len, lines)) + 1
 
     def read_batch(first: int) -> tuple[np.ndarray, ...]:
         rows = [lines[row.line - 1] for row in layout.rows[first : first + step]]

@@ -76,3 +76,19 @@ def test_every_digit_is_kept_without_long_integers(tmp_path, style, labelled):
     for state, line in enumerate(text.splitlines()[labelled:]):
         row = [Fraction(cell) for cell in line.split(",")[labelled:]]
         assert chain.to_fractions()[state] == [entry / sum(row) for entry in row]
+
+
+@pytest.mark.parametrize("header", [False, True])
+def test_labels_beside_a_blank_margin(tmp_path, header):
+    clean = table(3, "%.8f", ",", "text", header, side=True)
+    (path := tmp_path / "margin.csv").write_text(
+        "".join("," + line for line in clean.splitlines(True))
+    )
+    expected = delimited.read(clean, False, False, compiled=False)
+    assert outcome(lambda: read_chain(path)) == outcome(lambda: expected)
+
+
+@pytest.mark.parametrize("size", [2, 6, 7])
+def test_a_small_matrix_in_a_wide_sheet(tmp_path, size):
+    (path := tmp_path / "wide.csv").write_text(("1" + ",0" * (size - 1) + "," * 99 + "\n") * size)
+    assert read_chain(path).to_fractions() == [[1] + [0] * (size - 1)] * size

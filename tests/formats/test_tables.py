@@ -102,6 +102,11 @@ def test_entries_are_not_taken_for_labels(read, text, matrix):
     assert read(text).to_fractions() == matrix
 
 
+def test_a_list_may_have_a_last_column_with_no_heading(read):
+    chain = read("from,to,probability,\na,b,1,a note\nb,a,1,\n")
+    assert chain.to_fractions() == [[0, 1], [1, 0]]
+
+
 def test_normalize_and_transpose(read):
     assert read("4,2,2\n1,7,0\n0,0,9", normalize=True).to_fractions() == MATRIX
     assert read(".5,.125,0\n.25,.875,0\n.25,0,1", transpose=True).to_fractions() == MATRIX
