@@ -21,8 +21,11 @@ class Multigrid:
     """Sweeps on A x = b, or on x A = b if `left`."""
 
     def __init__(self, matrix: SparseMatrix, left: bool, is_coarse: bool = False) -> None:
-        shares = _occupation(matrix, is_coarse)
-        merged, self._groups = _coarsened(matrix, shares)
+        with np.errstate(all="ignore"):
+            shares = _occupation(matrix, is_coarse)
+            merged, self._groups = _coarsened(matrix, shares)
+        if not len(merged.states):
+            raise PrecisionError("the flows are below the range of a float")
         if len(merged.states) > 0.8 * len(matrix.states):
             raise PrecisionError("too few states can be merged")
         self._fine = _both_ways(matrix.transposed if left else matrix)
@@ -106,9 +109,8 @@ def _pair(indptr: Any, indices: Any, values: Any, diagonal: Any, may_move: Any, 
         most = most_free = 0.0
         for entry in range(indptr[i], indptr[i + 1] if may_move[i] else indptr[i]):
             j, weight = int(indices[entry]), float(values[entry])
-            if (
-                j != i and diagonal[j] > 0
-            ):  # near ties go to the first, which keeps a lattice's order
+            if j != i and diagonal[j] > 0:
+                # Near ties go to the first, which keeps a lattice's order.
                 if weight > 1.1 * most:
                     best, most = j, weight
                 if weight > 1.1 * most_free and groups[j] < 0:

@@ -128,7 +128,9 @@ class System:
         # It is slow or stiff. Iteration that broke down points to a stiffness that LU shares.
         if guessers.can_copy:
             layout = guessers.layout
-            if not guessers.is_nearly_full and (guessers.ran_long or layout.cost < 1):
+            # With only narrow blocks, elimination is quick, and LU's own order may fill in.
+            suits_lu = layout.width > NARROW and (guessers.ran_long or layout.cost < 1)
+            if suits_lu and not guessers.is_nearly_full:
                 yield by(guessers.lu)
             per_entry = 10 + layout.width**2 * (layout.width <= BANDED)  # if it hardly fills in
             yield eliminating(layout.order, 5e7 + per_entry * len(weights.indices))
@@ -151,4 +153,4 @@ class _Fast(System):
 
     def _by_iteration(self) -> Method:
         floats = FloatSystem(self.weights, self.inside)
-        return partial(floats.solve, Guessers(floats.matrix, BANDED).brief_iteration)
+        return partial(floats.solve, Guessers(floats.matrix, BANDED + 1).brief_iteration)

@@ -56,3 +56,26 @@ def test_multigrid_crosses_a_lattice_in_a_few_cycles(left):
     guessers = Guessers(floats.matrix, band=150)
     guessers._loses_to_lu = lambda done, *_: done > 25
     assert floats.solve(guessers.multigrid, None, slice(None), left, 1e-9).width() < 1e-9
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("edge", "leak"), [(1e200, 1e-200), (1e-315, 1e-300)])
+def test_flows_beyond_a_float_only_rule_out_multigrid(edge, leak):
+    """A wheel merges into one state, whose flow out underflows in the first case."""
+    graph = nx.wheel_graph(1500).to_directed()
+    nx.set_edge_attributes(graph, edge, "weight")
+    graph.add_weighted_edges_from([(1499, 1500, leak), (1500, 1500, 1)])
+    chain = Chain(nx.to_scipy_sparse_array(graph), normalize=True)
+    assert 1 / chain.row(1499)[1500] in chain.expected_visits(1499)[1499]
+
+
+def test_a_stiff_chain_without_cycles_is_not_factored(monkeypatch):
+    """Elimination takes one pass over it, and sparse LU would fill it in."""
+    monkeypatch.setattr(Guessers, "lu", lambda *_: pytest.fail("LU was tried"))
+    random, size = np.random.default_rng(1), 2000
+    sources = np.arange(size).repeat(3)
+    entries = 10 ** (-300 * random.random(3 * size)), (sources, random.integers(sources + 1))
+    down = sparse.eye_array(size, k=-1) * 1e-300
+    chain = Chain(sparse.csr_array(entries, (size, size)) + down, normalize=True)
+    stay = chain.row(size - 1).get(size - 1, 0)
+    assert 1 / (1 - Fraction(stay)) in chain.expected_visits(size - 1)[size - 1]
