@@ -63,8 +63,13 @@ def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> list[R
             deque(places, maxlen=0)  # after an error, leave nothing for the others
 
     # The caller works too, so a short job need not wait for a thread to wake.
-    pool = _pool(os.getpid(), thread_count() - 1)
-    others = [pool.submit(take_turns) for _ in range(1, min(len(results), thread_count()))]
+    pool, others = _pool(os.getpid(), thread_count() - 1), []
+    try:
+        for _ in range(1, min(len(results), thread_count())):
+            others.append(pool.submit(take_turns))
+    except RuntimeError as error:
+        if "shutdown" not in str(error):  # pools close when the main thread ends; work alone then
+            raise
     take_turns()
     for other in others:
         if not other.cancel():
