@@ -2,6 +2,7 @@
 
 import math
 import numbers
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
@@ -24,7 +25,7 @@ RTOL = 1e-9
 Exact = Fraction | float  # the only float is math.inf
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, eq=False)
 class Bounds:
     """The true value lies in [lower, upper]. The ends are Fractions, or both are `math.inf`.
 
@@ -70,12 +71,28 @@ class Bounds:
             value = _exact(value)
         return bool(self.lower <= value <= self.upper)
 
+    def __eq__(self, other: Any) -> bool:
+        """Bounds are equal if their ends are. With a number it is the true value that counts."""
+        if isinstance(other, Bounds):
+            return bool(self.lower == other.lower and self.upper == other.upper)
+        if not isinstance(other, numbers.Real):
+            return NotImplemented
+        if other in self and self.lower != self.upper:
+            raise PrecisionError(f"the bounds leave open if {self} equals {other}; use `in`")
+        return other in self
+
+    def __hash__(self) -> int:
+        return hash(self.lower if self.lower == self.upper else (self.lower, self.upper))
+
     def __lt__(self, other: Any) -> bool:
         """Like each ordering, this holds or fails for the true values, or else it raises."""
         other = Bounds.of(other)
         if self.upper < other.lower or self.lower >= other.upper:
             return bool(self.upper < other.lower)
-        raise PrecisionError(f"the bounds on {self} and {other} overlap, so they give no order")
+        raise PrecisionError(
+            f"the bounds on {self} and {other} overlap, so they give no order; to sort them or "
+            "pick the largest anyway, use key=float"
+        )
 
     def __gt__(self, other: Any) -> bool:
         return Bounds.of(other) < self
@@ -95,6 +112,17 @@ class Bounds:
             if abs(middle := (a * d + c * b) / (2 * b * d)) >= 2.0**-1022 or a * d == -c * b:
                 return middle
         raise PrecisionError(f"{self} is outside the range of a float; use .lower and .upper")
+
+    def __int__(self) -> int:
+        return self._settled(int)
+
+    def __round__(self, places: int | None = None) -> Any:
+        return self._settled(lambda end: round(end, places))
+
+    def _settled(self, rounding: Callable[[Any], Any]) -> Any:
+        if (rounded := rounding(self.lower)) != rounding(self.upper):
+            raise PrecisionError(f"the ends of {self!r} round apart; use .lower or .upper")
+        return rounded
 
     def __str__(self) -> str:
         """The digits to which both ends round alike; the two ends if there are none."""
@@ -140,6 +168,14 @@ class Bounds:
             return Bounds.of(math.inf)
         products = [a * b for a in (self.lower, self.upper) for b in (other.lower, other.upper)]
         return Bounds(min(products), max(products))
+
+    def __pow__(self, power: int) -> "Bounds":
+        if not isinstance(power, int):
+            return NotImplemented
+        if power < 0:
+            return 1 / self**-power
+        ends = [self.lower**power, self.upper**power, *[0] * (power > 0 and 0 in self)]
+        return Bounds(min(ends), max(ends))
 
     def __truediv__(self, other: Any) -> "Bounds":
         other = Bounds.of(other)

@@ -29,6 +29,13 @@ def to_fraction(value: Any, what: str = "value") -> Fraction:
     """
     if isinstance(value, numbers.Rational):
         return coprime_fraction(int(value.numerator), int(value.denominator))
+    if hasattr(value, "midpoint"):  # Bounds, such as a quantile that is used as a number of steps
+        if value.lower != value.upper:
+            raise InputError(
+                f"{what} is {value!r}, not one number; use its .lower or .upper, or get it with "
+                "exact=True"
+            )
+        return to_fraction(value.lower, what)
     if not isinstance(value, str | numbers.Real | Decimal):
         raise InputError(f"{what} must be a number, not {type(value).__name__}")
     text = str(value).strip()

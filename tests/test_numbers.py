@@ -11,7 +11,7 @@ from flint import ctx
 from hypothesis import given
 from hypothesis import strategies as st
 
-from markovkit import Bounds, InputError, PrecisionError
+from markovkit import Bounds, Chain, InputError, PrecisionError
 from markovkit.bounds import number_json
 from markovkit.files import replacing
 from markovkit.rationals import decimal_text, fraction_text, precision, to_fraction
@@ -143,3 +143,22 @@ def test_threads_do_not_change_each_others_precision():
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(seen_under, asked)) == asked
     assert ctx.prec == before
+
+
+def test_bounds_equal_and_round_as_their_true_value_does():
+    point, wide = Bounds.of(25), Bounds(Fraction(249, 10), Fraction(251, 10))
+    assert point == 25 != Bounds.of(26) and {point: 1}[25] and Bounds.of(math.inf) == math.inf
+    assert wide != 26 and wide != "25" and wide == Bounds(wide.lower, wide.upper)
+    assert (int(point), round(wide), round(wide / 100, 2)) == (25, 25, Fraction(1, 4))
+    assert (Bounds(-1, 2) ** 2, Bounds(-1, 2) ** 3) == (Bounds(0, 4), Bounds(-1, 8))
+    assert (Bounds(-1, 2) ** 0, Bounds(1, 2) ** -2) == (1, Bounds(Fraction(1, 4), 1))
+    for question in (lambda: wide == 25, lambda: int(wide), lambda: round(wide, 1)):
+        with pytest.raises(PrecisionError):
+            question()
+
+
+def test_a_quantile_can_be_used_as_a_number_of_steps():
+    law = Chain([["1/2", "1/2"], [0, 1]]).hitting_distribution(1, 0)
+    assert law.tail(law.quantile("0.9"), exact=True) == Fraction(1, 16)
+    with pytest.raises(InputError, match="exact=True"):
+        law.tail(Bounds(3, 4))

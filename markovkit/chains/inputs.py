@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from markovkit.chains.rows import Entries, as_values
-from markovkit.chains.states import Names, distinct, shown
+from markovkit.chains.states import Names, distinct, is_list, shown
 from markovkit.errors import InputError, TooLargeError
 from markovkit.kernels import kernel
 from markovkit.machine import require_memory
@@ -135,7 +135,7 @@ def _from_sparse(matrix: Any, states: Sequence[Any] | None) -> Table:
 
 
 def _from_lists(rows: Any, states: Sequence[Any] | None) -> Table:
-    if not _is_list(rows):
+    if not is_list(rows):
         raise InputError(
             f"cannot read a chain from {shown(rows)}: give a matrix, a mapping, a directed graph "
             "or a function; markovkit.formats reads files"
@@ -143,7 +143,7 @@ def _from_lists(rows: Any, states: Sequence[Any] | None) -> Table:
     rows = list(rows)
     for number, row in enumerate(rows):
         name = f"row {shown(states[number] if states and number < len(states) else number)}"
-        if not (_is_list(row) and hasattr(row, "__len__")):
+        if not (is_list(row) and hasattr(row, "__len__")):
             raise InputError(f"{name} must be a list of entries, not {shown(row)}")
         if len(row) != len(rows):
             raise InputError(
@@ -156,15 +156,16 @@ def _from_lists(rows: Any, states: Sequence[Any] | None) -> Table:
     return _table(np.arange(size + 1) * size, np.tile(np.arange(size), size), values, states)
 
 
-def _is_list(value: Any) -> bool:
-    return isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping | set)
-
-
 def _from_frame(frame: Any, states: Sequence[Any] | None) -> Table:
     """Columns are matched to rows by label. An axis left as 0, 1, ... takes the other's labels."""
     rows, columns = distinct(frame.index, "the index"), distinct(frame.columns, "the columns")
     if rows and set(rows) < set(columns):  # as a cross-tabulation leaves it
         raise InputError(f"column {shown(next(c for c in columns if c not in rows))} {_NO_ROW}")
+    if len(columns) == len(rows) + 1 and rows == tuple(range(len(rows))):
+        raise InputError(
+            f"the frame must be square, but its shape is {frame.shape}. If its first column holds "
+            "labels, make that the index, as read_csv does with index_col=0"
+        )
     _require_square(frame.shape)
     unlabelled = tuple(range(len(rows)))
     if set(rows) != set(columns):

@@ -26,7 +26,7 @@ from markovkit.errors import InputError
 from markovkit.rationals import decimal_text, to_fraction
 from markovkit.solve.weights import Weights
 
-_NORMALIZE = "To divide each row by its sum, ask to normalize."
+_NORMALIZE = "To divide each row by its sum, ask to normalize (normalize=True, or --normalize)."
 _TRANSPOSE = "The matrix's columns sum to 1: if each column is one state's, transpose it."
 # For a float of so many bytes: the decimal places that it tells apart below 1, and its roundoff.
 _PRECISION = {2: (3, 2.0**-11), 4: (7, 2.0**-24), 8: (15, 2.0**-53)}

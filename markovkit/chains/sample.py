@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from markovkit.chains.states import is_list
 from markovkit.errors import InputError, PrecisionError
 from markovkit.machine import require_memory
 from markovkit.rationals import to_fraction, whole_number
@@ -21,6 +22,10 @@ class SimulatedQuantile:
     lower: float
     upper: float
     confidence: float
+
+    def __str__(self) -> str:
+        ends = f"{self.lower:.0f} to {self.upper:.0f}"
+        return f"{self.estimate:.0f} ({ends}, with {100 * self.confidence:g}% confidence)"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -82,7 +87,7 @@ class Sample:
         times = self._truncated()
         return float(times.std(ddof=1)) / math.sqrt(self.runs) if self.runs > 1 else math.inf
 
-    def quantile(self, level: Any, confidence: Any = 0.95) -> SimulatedQuantile:
+    def quantile(self, level: Any, confidence: Any = 0.95) -> Any:
         """Estimate q, the least t with P(T ≤ t) ≥ level, with an interval that assumes no law.
 
         Let B be binomial, with a trial for each run and the chance `level`. As P(T < q) ≤ level
@@ -91,6 +96,8 @@ class Sample:
         """
         from scipy.special import betainc
 
+        if is_list(level):
+            return [self.quantile(each, confidence) for each in level]
         share, sureness = to_fraction(level, "the level"), to_fraction(confidence, "the confidence")
         if not (0 < share < 1 and 0 < sureness < 1):
             raise InputError("the level and the confidence must be above 0 and below 1")

@@ -16,6 +16,11 @@ shown = _SHORT.repr
 """A value's repr, cut short enough for a message."""
 
 
+def is_list(value: Any) -> bool:
+    """Does it hold several things, in an order?"""
+    return isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping | set)
+
+
 def distinct(states: Iterable[Hashable], what: str = "states") -> Sequence[Any]:
     """The states as a range or a tuple, once they are known to be hashable and all different."""
     if isinstance(states, range):

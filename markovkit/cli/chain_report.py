@@ -75,7 +75,10 @@ class Report:
         if len(rows) != 1:
             name = self._given_start or "init"
             raise InputError(f"the label {name!r} has {len(rows):,} states; give one with --start")
-        self._add("start", "start", state := chain.states[int(rows[0])])
+        state, is_chosen = chain.states[int(rows[0])], self._given_start is not None
+        is_moot = not is_chosen and set(chain.row_at(int(rows[0]))) == {rows[0]}
+        advice = ", which the chain never leaves; choose another with --start" * is_moot
+        self._add("start", "start", state, f"{state}{advice}")
         return state
 
     @cached_property
@@ -156,7 +159,8 @@ class Report:
         start = None if self._given_start is None else self._start
         time = self._chain.mixing_time(epsilon, start, **self._precision)
         name = "mixing time" + " from the worst start" * (start is None)
-        self._add("mixing_time", name, Bounds.of(time), time)
+        why = ", because the chain is periodic" * Bounds.of(time).is_infinite
+        self._add("mixing_time", name, Bounds.of(time), f"{time}{why}" if why else time)
 
     # The chain itself
 

@@ -145,6 +145,7 @@ def _weights(check: Any, latex: bool, as_json: bool, plot: Path | None) -> bool:
             "least M": _listed(lowest, "M", "rate") if lowest is not None else "unbounded",
             "best rate": best_rate or "no weights give a positive rate",
             "nearly reached by": _listed(fastest, "rate") if fastest is not None else None,
+            "next": None if check.holds else "--window K searches far more potentials; try 5",
         }
         # Under --latex these lines become comments, so that the output is still a LaTeX file.
         _report({"% " * latex + name: value for name, value in facts.items()}, False)
@@ -170,6 +171,7 @@ def _outcome(result: Any, as_json: bool) -> dict[str, Any]:
     facts = {"holds": result.holds, "theorem": theorem and str(theorem)}
     if as_json:
         facts["shortest_cycle"] = theorem and theorem.shortest
+        facts["constant"] = theorem and fraction_text(theorem.constant)
         return facts | {"ring": broken and broken.ring, "reason": broken and str(broken)}
     return facts | {"broken by": broken}
 

@@ -88,7 +88,7 @@ def learn(
         try:
             found = _law(chosen, *players, periods=periods, rtol=rtol, atol=atol, effort=_QUICK)
         except TooLargeError:
-            absence = "too large to be quick; use fewer --periods, or try --law"
+            absence = "too large to be quick; use fewer --periods. With --law, a few hundred may do"
         except MarkovkitError as error:
             absence = str(error)
     sampling = {"stride": max(periods // 5000, 1), "path_runs": MAX_RUNS} if plot else {}

@@ -55,7 +55,7 @@ def matrix(
     chain = process.chain(lump=not full)
     if start is not None:
         chain.names.labels["init"] = chain.names.select([process.state_of(start, lump=not full)])
-    job = {"graph": process.graph.name, "rule": process.rule.name}
+    job = shared.describe(process)
     files = (
         list(map(str, formats.write_chain(chain, output, format, sparse=sparse))) if output else []
     )

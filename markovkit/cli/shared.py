@@ -32,7 +32,7 @@ def check_output(path: Path | None, format: str | None, sparse: bool) -> None:
         raise InputError("--format and --sparse describe an output file; name one with -o")
 
 
-def describe(process: "Process", start: str) -> dict[str, Any]:
+def describe(process: "Process", start: str | None = None) -> dict[str, Any]:
     """What was asked, as it opens both the text and the JSON.
 
     For a file it says what was read, and the order that a state's letters follow.
@@ -42,8 +42,8 @@ def describe(process: "Process", start: str) -> dict[str, Any]:
     if not graph.is_family:
         facts |= {"vertices": graph.order, "edges": graph.edge_count}
         if graph.order <= _SHOWN_LABELS:
-            facts["order"] = ", ".join(map(str, graph.labels))
-    return facts | {"rule": process.rule.name, "start": start}
+            facts["order"] = ", ".join(f'"{v}"' if "," in v else v for v in map(str, graph.labels))
+    return facts | {"rule": process.rule.name} | ({"start": start} if start else {})
 
 
 def plot_title(process: "Process", start: str) -> str:

@@ -1,6 +1,7 @@
 """`markovkit simulate`: play the process on the graph itself."""
 
 from contextlib import suppress
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -28,6 +29,10 @@ def simulate(
         int | None,
         Option(parser=options.count, metavar="T", help="Cut each run off after so many steps."),
     ] = None,
+    quantile: Annotated[
+        list[str] | None,
+        Option(metavar="Q", help="Estimate when the chance of absorption reaches Q. Repeats."),
+    ] = None,
     as_json: options.Json = False,
     plot: options.Plot = None,
     space_time: Annotated[
@@ -45,10 +50,13 @@ def simulate(
     process = Process(graph, rule)
     sample = process.simulate(start, runs=runs, seed=seed, max_steps=max_steps)
     job, title = shared.describe(process, start), shared.plot_title(process, start)
+    quantiles = {level: sample.quantile(level) for level in quantile or ()}
     if as_json:
-        print_json({**job, **sample.to_json()})
+        found = {level: asdict(each) for level, each in quantiles.items()}
+        print_json({**job, **sample.to_json(), "quantiles": found})
     else:
-        print_facts({**job, **shared.sample_facts(sample)})
+        facts = {f"simulated quantile {level}": each for level, each in quantiles.items()}
+        print_facts({**job, **shared.sample_facts(sample), **facts})
     if plot:
         shared.plot_times(plot, title, sample=sample)
     if space_time:

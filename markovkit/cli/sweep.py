@@ -2,6 +2,7 @@
 
 import json
 import math
+import sys
 from collections import Counter
 from fractions import Fraction
 from pathlib import Path
@@ -78,20 +79,24 @@ def sweep(
     shared.check_plots(plot)
     if plot and plot.resolve() == output.resolve():
         raise InputError("the plot would replace the results; give it another name")
-    rows = run(
-        graphs,
-        output,
-        kind=kinds[0],
-        rules=rule or "hcr",
-        starts=start or "minus",
-        seeds=seed or 0,
-        rtol=rtol,
-        runs=runs,
-        max_steps=max_steps,
-        workers=workers,
-        scheduler=scheduler,
-        retry=retry,
-    )
+    try:
+        rows = run(
+            graphs,
+            output,
+            kind=kinds[0],
+            rules=rule or "hcr",
+            starts=start or "minus",
+            seeds=seed or 0,
+            rtol=rtol,
+            runs=runs,
+            max_steps=max_steps,
+            workers=workers,
+            scheduler=scheduler,
+            retry=retry,
+        )
+    except KeyboardInterrupt:
+        print(printable(f"Stopped. Run it again to carry on from {output}."), file=sys.stderr)
+        raise
     counts = Counter(row["status"] for row in rows)
     if as_json:
         print_json({"file": str(output), "counts": counts, "rows": list(map(_for_json, rows))})
@@ -99,7 +104,9 @@ def sweep(
         if len(rows) <= _SHOWN_ROWS:
             _print_rows(rows)
         summary = ", ".join(f"{count:,} {status}" for status, count in counts.items())
-        print_text(printable(f"{len(rows):,} job{'s' * (len(rows) > 1)} in {output}: {summary}"))
+        print_text(
+            printable(f"{len(rows):,} job{'s' * (len(rows) > 1)} ({summary}), saved in {output}")
+        )
     unanswered = [row for row in rows if row["status"] not in ("ok", "disagree")]
     if plot and len(unanswered) < len(rows):
         from markovkit import plots
@@ -122,7 +129,7 @@ def _for_json(row: dict[str, Any]) -> dict[str, Any]:
 def _print_rows(rows: list[dict[str, Any]]) -> None:
     varied = [key for key in ("rule", "start", "seed") if len({row[key] for row in rows}) > 1]
     rows = list(map(_for_reading, rows))
-    found = ["proven mean", "exact", "simulated", "stderr", "agrees"]
+    found = ["proven mean", "exact", "simulated mean", "stderr", "agrees"]
     found = [key for key in found if any(row[key] is not None for row in rows)]
     columns = ["graph", *varied, *found, "status"]
     print_table(
@@ -140,6 +147,7 @@ def _for_reading(row: dict[str, Any]) -> dict[str, Any]:
         mean = Bounds(*ends)
     return row | {
         "proven mean": mean,
+        "simulated mean": row["simulated"],
         "exact": "in the file" if exact and len(exact) > _SHOWN_DIGITS else exact,
         "rule": json.loads(row["rule"])["name"] if row["rule"].startswith("{") else row["rule"],
     }

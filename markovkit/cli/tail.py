@@ -8,7 +8,7 @@ from typer import Option
 from markovkit.bounds import RTOL, Bounds, check_rtol
 from markovkit.cli import options
 from markovkit.cli.output import print_facts, print_json
-from markovkit.cli.shared import check_plots
+from markovkit.cli.shared import check_plots, describe
 from markovkit.errors import InputError
 from markovkit.rationals import precision
 
@@ -47,7 +47,7 @@ def tail(
     found = None if count is None else law.tail(count, exact=exact, rtol=rtol)
     theorem = bound(count) if bound and count is not None else None
     quantiles = {level: law.quantile(level, exact=exact, rtol=rtol) for level in quantile or ()}
-    job = {"graph": process.graph.name, "rule": process.rule.name, "start": start}
+    job = describe(process, start)
     if as_json:
         print_json(
             {

@@ -50,6 +50,10 @@ def find_certificate(window: int, rule: Any = "hcr") -> Certificate:
             f"under {rule.name} the ring {'+' * (window + 2)} can gain a minus, so no potential "
             "that vanishes there can satisfy E[ψ'] ≤ (1 - rate/n) ψ"
         )
+    if set(moves["--"]) == {"--"}:
+        raise NoCertificateError(
+            f"under {rule.name} a ring of minuses never changes, so no window has a potential"
+        )
     with progress.task(f"searching windows of {window} sites"):
         program = _window_program(window, moves)
         if not (best := program.best_rate()):

@@ -74,6 +74,9 @@ class Dynamic:
         for player, size in enumerate(shape):
             self._add_variables(player, size)
 
+    def __repr__(self) -> str:
+        return f"<{self.kind} dynamic in {', '.join(map(str, self.variables))}>"
+
     def _check(self, shape: tuple[int, ...]) -> None:
         for player, mix in self._fixed.items():
             if player not in range(len(shape)) or len(mix) != shape[player]:

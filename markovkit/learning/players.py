@@ -111,6 +111,13 @@ class ErevRoth(Player):
         if self.logit and self.power != 1:
             raise InputError("power and logit are different choice rules; give one of them")
 
+    def __repr__(self) -> str:
+        plain = vars(ErevRoth())
+        chosen = {
+            name: value for name, value in vars(self).items() if value != plain.get(name, value)
+        }
+        return f"ErevRoth({', '.join(f'{name}={value!r}' for name, value in chosen.items())})"
+
     def update(self, levels: Sequence[Any], action: int, payoff: Any, period: int = 1) -> tuple:
         """The reinforcements after `action` earns `payoff`: the paper's (1) and its variants."""
         levels = [

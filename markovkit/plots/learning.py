@@ -76,7 +76,7 @@ def _solve(game: learning.Game, players: Any, sampled: learning.Paths) -> tuple[
         solution = learning.mean_path(game, *players, periods=periods)
     except MarkovkitError as error:
         return periods, None, f"No numerical solution: {error}."
-    note = f"Dashed: numerical solution of equation (10), step tolerance {solution.rtol:g}."
+    note = f"Dashed: numerical solution of Beggs's equation (10), step tolerance {solution.rtol:g}."
     return periods, solution, note
 
 

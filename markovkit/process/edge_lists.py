@@ -53,8 +53,9 @@ def from_edge_list(text: str, name: str) -> Graph:
         row = top + int(is_broken[top:].argmax())
         raise InputError(
             f"{name}, line {cells.lines[row]}: an edge is two vertices and perhaps a weight, not "
-            f"{' '.join(cells.row(row))!r:.60}. Start a comment with #; for isolated vertices, "
-            "use GraphML or GML; put commas between names that have spaces"
+            f"the cells {cells.row(row)!r:.60}. If there are other columns, such as an index, name "
+            "the two ends source and target in a header. Put commas between names that have "
+            "spaces, and # before a comment. For a matrix or isolated vertices, use GraphML or GML"
         )
     labels, positions = _vertices(cells, ends[top:].ravel(), name)
     spare = [column for column in range(width) if column not in (first, second)]

@@ -198,7 +198,8 @@ def from_links(
         )
         raise InputError(
             f"{name} has unequal weights or parallel edges: {heavy} and {light}. The process draws "
-            "edges uniformly: list each edge once and drop the weights (networkx: graph = "
+            "edges uniformly: list each edge once and drop the weights, which in a table are any "
+            "further column of numbers (networkx: graph = "
             "nx.Graph(graph); nx.set_edge_attributes(graph, 1, 'weight'))"
         )
     return listed(name, labels, np.column_stack((first, second))[first < second])

@@ -96,3 +96,14 @@ def test_plots(shell, question):
 )
 def test_bad_input(shell, command, message):
     assert message in shell(f"chain {command}", status=2).err
+
+
+def test_a_default_start_that_never_moves_is_pointed_out(shell):
+    shell("matrix cycle:4 -o ring.csv")
+    assert "choose another with --start" in shell("chain ring.csv --target CCCC").out
+    assert "--start" not in shell("chain ring.csv --target CCCC --start DDDD").out
+
+
+def test_an_infinite_mixing_time_has_its_reason(shell):
+    Path("swap.csv").write_text("0,1\n1,0\n")
+    assert "inf, because the chain is periodic" in shell("chain swap.csv --mixing 1/4").out

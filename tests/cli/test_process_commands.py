@@ -163,3 +163,11 @@ def test_a_number_of_runs_is_whole(shell, runs):
 def test_a_size_may_have_an_exponent(shell):
     assert shell.json("time cycle:1e1")["graph"] == "cycle:10"
     assert "for a sweep" in shell("time cycle:4..6", 2).err
+
+
+def test_a_simulated_quantile_brackets_the_exact_one(shell):
+    exact = int(shell.json("tail cycle:8 --quantile 0.9")["quantiles"]["0.9"]["exact"])
+    command = "simulate cycle:8 --runs 5000 --seed 1 --quantile 0.9"
+    found = shell.json(command)["quantiles"]["0.9"]
+    assert found["lower"] <= exact <= found["upper"] < 1.2 * exact
+    assert "with 95% confidence" in shell(command).out

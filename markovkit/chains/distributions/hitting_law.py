@@ -8,7 +8,7 @@ chance to be in some set at time t, so none is found by subtracting another from
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from fractions import Fraction
 from functools import cache, cached_property, partial, reduce
 from typing import Any
@@ -43,6 +43,7 @@ from markovkit.chains.distributions.hazards import (
 )
 from markovkit.chains.distributions.merging import merged
 from markovkit.chains.distributions.powers import Powers, whole_steps
+from markovkit.chains.states import is_list
 from markovkit.chains.structure import Structure
 from markovkit.errors import InputError, PrecisionError
 from markovkit.machine import require_memory
@@ -118,7 +119,7 @@ class HittingDistribution:
     def quantile(self, level: Any, *, exact: bool = False, rtol: float = RTOL) -> Any:
         """The least t with P(T ≤ t) ≥ level, or infinity if there is none."""
         check_rtol(rtol)
-        if _is_list(level):
+        if is_list(level):
             return [self.quantile(each, exact=exact, rtol=rtol) for each in level]
         share = to_fraction(level, "the level of a quantile")
         if not 0 <= share <= 1:
@@ -135,7 +136,7 @@ class HittingDistribution:
 
     def _answer(self, parts: Parts, steps: Any, exact: bool, rtol: float) -> Any:
         check_rtol(rtol)
-        if _is_list(steps):
+        if is_list(steps):
             times = [whole_steps(each) for each in steps]
             answers = {time: self._answer(parts, time, exact, rtol) for time in sorted(set(times))}
             return [answers[time] for time in times]
@@ -196,7 +197,3 @@ class HittingDistribution:
             return self._is_bounded and not self._can_stray
         chance = self.probability(exact=True)
         return level < chance or (level == chance and self._is_bounded)
-
-
-def _is_list(argument: Any) -> bool:
-    return isinstance(argument, Iterable) and not isinstance(argument, str)

@@ -55,6 +55,11 @@ def mixing_time(
         if one_phase and level < 1 - Fraction(1, period):
             return math.inf if exact else Bounds.of(math.inf)
         raise InputError(f"the chain has period {period}, so its law need not converge")
+    if law is None and weights.size > MAX_DENSE_STATES:
+        raise TooLargeError(
+            f"the worst start is searched among at most {MAX_DENSE_STATES:,} states, and this "
+            f"chain has {weights.size:,}. {_ADVICE}"
+        )
 
     def excess(time: int, tolerance: Fraction | None) -> Bounds:
         value = distance.bounds(time, tolerance) if tolerance else distance.exact(time)
@@ -110,11 +115,6 @@ class _Worst(_Distance):
     """All starts at once, by dense products: in floats while their error is small enough."""
 
     def __init__(self, weights: Weights) -> None:
-        if weights.size > MAX_DENSE_STATES:
-            raise TooLargeError(
-                f"the worst start is searched among at most {MAX_DENSE_STATES:,} states, and this "
-                f"chain has {weights.size:,}. {_ADVICE}"
-            )
         super().__init__(weights)
         self._powers, self._exact_powers = Powers(weights), ExactPowers(weights)
         self._squares: list[tuple[np.ndarray, float]] = []

@@ -88,7 +88,7 @@ class Powers:
             raise TooLargeError(
                 f"{steps_text(steps)} steps are too many for this chain of {self.size:,} states: "
                 "it is too large to square, and does not settle soon enough to leap ahead. "
-                "Ask about fewer steps"
+                "Ask about fewer steps, or with a larger rtol, or about the long run"
             )
         return None
 
