@@ -52,7 +52,8 @@ class Elimination:
             while done < size:
                 if self.starts[2 * done] + size + 1 > len(self.columns):
                     self._grow(2 * len(self.columns))
-                reached, operations = _factor(*matrix, work, *self._factors, done)
+                allowed = int(min(budget, _SLICE))
+                reached, operations = _factor(*matrix, work, *self._factors, done, allowed)
                 advance(reached - done)
                 done, budget = reached, budget - operations
                 if budget < 0:
@@ -138,13 +139,14 @@ def _factor(
     inverses: Any,
     totals: Any,
     first: int,
+    allowed: int,
 ) -> tuple[int, int]:
     """Factor rows from `first` until space or the slice runs out; the next row and the work."""
     size, operations = len(order), 0
     row, _, earlier, later = work
     for i in range(first, size):
         used = starts[2 * i]
-        if used + size + 1 > len(columns) or operations > _SLICE:
+        if used + size + 1 > len(columns) or operations > allowed:
             return i, operations
         counts, total = (0, 0), ZERO
         for entry in range(indptr[order[i]], indptr[order[i] + 1]):

@@ -128,9 +128,9 @@ class System:
         # It is slow or stiff. Iteration that broke down points to a stiffness that LU shares.
         if guessers.can_copy:
             layout = guessers.layout
-            # With only narrow blocks, elimination is quick, and LU's own order may fill in.
-            suits_lu = layout.width > NARROW and (guessers.ran_long or layout.cost < 1)
-            if suits_lu and not guessers.is_nearly_full:
+            if layout.width <= NARROW:  # without cycles this is one pass, where LU would fill in
+                yield eliminating(layout.order, 5 * len(weights.indices))
+            if not guessers.is_nearly_full and (guessers.ran_long or layout.cost < 1):
                 yield by(guessers.lu)
             per_entry = 10 + layout.width**2 * (layout.width <= BANDED)  # if it hardly fills in
             yield eliminating(layout.order, 5e7 + per_entry * len(weights.indices))
