@@ -11,7 +11,9 @@ The first player's variables are a1, a2, ... or p1, p2, ... and a; the second's 
 third's c and r. A player's last probability is no variable: it is 1 less the others.
 """
 
+import numbers
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -141,7 +143,10 @@ class Dynamic:
             return [p * (payoff - total) for p, payoff in zip(shares, payoffs)]
         mean = sympy.Add(*(p * payoff for p, payoff in zip(shares, payoffs)))
         divisor = mean if self.kind == "maynard-smith" else total
-        rates = [p * (payoff - mean) / divisor for p, payoff in zip(shares, payoffs)]
+        # What all payoffs share cancels here, exactly, so that floats need not cancel it.
+        gains = [sympy.expand(payoff - payoffs[-1]) for payoff in payoffs]
+        mean_gain = sympy.Add(*(p * gain for p, gain in zip(shares, gains)))
+        rates = [p * (gain - mean_gain) / divisor for p, gain in zip(shares, gains)]
         return [*rates, mean - total] if self.kind == "strategy" else rates
 
     def state(self, strategies: Sequence[Any], totals: Sequence[Any] | None = None) -> tuple:
@@ -217,19 +222,14 @@ class Dynamic:
         """
         from scipy.integrate import solve_ivp
 
-        times = np.atleast_1d(np.array(times, dtype=float))
-        if not (
-            times.size and times[0] >= 0 and 0 < times[-1] < np.inf and all(np.diff(times) > 0)
-        ):
-            raise InputError("the times must be finite, not negative, and increasing")
-        if not 1e-13 <= rtol < 1:
+        times = _as_times(times)
+        if not (isinstance(rtol, numbers.Real) and 1e-13 <= rtol < 1):
             raise InputError(f"rtol must be between 1e-13 and 1, not {rtol!r}")
         if any(x.free_symbols or abs(x) > 1e300 for table in self._tables for x in table.flat):
             raise InputError("a numerical solution needs payoffs that are numbers up to 1e300")
-        first = self._first_values(as_numbers(start, "the starting values"))
+        origin = self._first_logs(as_numbers(start, "the starting values"))
         growth = self._growth()
         with np.errstate(all="ignore"):  # a trial step may overflow, and is then rejected
-            origin = np.log(first)
             solution = solve_ivp(
                 lambda _, logs: growth(*self._unpack(np.exp(origin + logs))),
                 (0, times[-1]),
@@ -247,15 +247,16 @@ class Dynamic:
         kept = [quantity in self.variables for quantity in self._quantities]
         return NumericalPath(times, values[:, kept], tuple(mixes[i] for i in sorted(mixes)), rtol)
 
-    def _first_values(self, start: Sequence[Any]) -> np.ndarray:
+    def _first_logs(self, start: Sequence[Any]) -> np.ndarray:
+        """Taken from the exact values: a probability too small for a float may yet grow."""
         if len(start) != len(self.variables):
             raise InputError(f"the start needs a value for each of {self.variables}")
         point = dict(zip(self.variables, _EXACT(start)))
-        values = np.array([x.xreplace(point) for x in self._quantities], dtype=float)
+        values = [x.xreplace(point) for x in self._quantities]
         totals = [float(total.xreplace(point)) for total in self.totals.values()]
-        if values.min() < -1e-15 or not all(1e-301 < total < 1e301 for total in totals):
+        if min(values) < -1e-15 or not all(1e-301 < total < 1e301 for total in totals):
             raise InputError("the start must give probabilities, and positive totals within 1e±300")
-        return np.maximum(values, 0)
+        return np.array([float(sympy.log(x)) if x > 0 else -np.inf for x in values])
 
     def _unpack(self, values: np.ndarray) -> tuple[list[Any], list[Any]]:
         """The learners' strategies and totals, from the values of `_quantities`."""
@@ -278,3 +279,12 @@ class Dynamic:
             sizes = [p * total if self.kind == "reinforcement" else p for p in mixes[player]]
             rates += [x / y for x, y in zip(self._rates(player, mixes, total), [*sizes, total])]
         return sympy.lambdify([[mixes[i] for i in self.learners], totals], rates, "math", cse=True)
+
+
+def _as_times(times: Any) -> np.ndarray:
+    with suppress(TypeError, ValueError, OverflowError, IndexError):
+        found = np.array(times, dtype=float, ndmin=1)
+        is_rising = found.ndim == 1 and found[0] >= 0 and all(np.diff(found) > 0)
+        if is_rising and 0 < found[-1] < np.inf:
+            return found
+    raise InputError("the times must be finite, not negative, and increasing")

@@ -99,6 +99,20 @@ def test_ten_and_eleven_have_the_same_paths_and_the_lyapunov_function_rises():
     assert (np.diff(heights) > 0).all()
 
 
+@pytest.mark.parametrize(
+    ("payoffs", "start", "time"),
+    [
+        ([2, 1], F(1, 10**400), 400 * np.log(10)),
+        ([1, 2], 1 - F(1, 10**400), 400 * np.log(10)),
+        ([10**20 + 1, 10**20], F(1, 3), np.log(2)),
+    ],
+)
+def test_a_path_depends_on_digits_that_a_float_would_drop(payoffs, start, time):
+    """The odds change by the factor e in each unit of time, and are even at the end."""
+    path = Dynamic(Game(payoffs), "replicator").integrate([start], [time])
+    assert path.states[0, 0] == pytest.approx(0.5, abs=1e-7)
+
+
 def test_the_rate_of_seven():
     dynamic = Dynamic(Game([3, 1]))
     rate = dynamic.rate(dynamic.fitness([F(1, 4), F(3, 4)]))
@@ -126,6 +140,9 @@ def test_runs_with_small_steps_follow_the_mean_path(players):
 def test_refusals():
     for call, message in [
         (lambda: Dynamic(PENNIES, "other"), "choose from"),
+        (lambda: Dynamic(PENNIES).integrate([0.5, 1, 0.5, 1], [[1, 2]]), "times"),
+        (lambda: Dynamic(PENNIES).integrate([0.5, 1, 0.5, 1], ["soon"]), "times"),
+        (lambda: Dynamic(PENNIES).integrate([0.5, 1, 0.5, 1], [1], rtol="fine"), "rtol"),
         (lambda: Dynamic(Game([0, 1])), "not positive"),
         (lambda: Dynamic(Game([[1, 2]])), "no payoffs"),
         (lambda: Dynamic(PENNIES).integrate([2, 1, 0.5, 1], [1]), "probabilities"),
