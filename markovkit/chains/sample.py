@@ -101,6 +101,8 @@ class Sample:
         share, sureness = to_fraction(level, "the level"), to_fraction(confidence, "the confidence")
         if not (0 < share < 1 and 0 < sureness < 1):
             raise InputError("the level and the confidence must be above 0 and below 1")
+        if float(sureness) == 1:  # it would be reported as certainty, and its risk may underflow
+            raise InputError("the confidence must be below 1 by at least 1e-16")
         runs, risk = self.runs, float(1 - sureness) / 2
         ordered = np.concatenate(([0], np.sort(self.times), [math.inf]))
         estimate = float(ordered[math.ceil(share * runs)])

@@ -216,3 +216,5 @@ def test_a_quantile_needs_only_the_runs_below_it():
         sample.quantile(0.99)
     with pytest.raises(InputError, match="below 1"):
         sample.quantile(1)
+    with pytest.raises(InputError, match="confidence must be below 1"):
+        sample.quantile(0.1, confidence=1 - F(1, 10**400))
