@@ -153,6 +153,20 @@ def test_the_search_for_a_time_takes_few_probes(answer):
     assert tight(first_time(excess, 2, False, 1e-9), answer)
 
 
+def test_a_near_tie_between_long_fractions():
+    """P(T ≤ t) is 1/2 - 2^-t + (t - 1)·leak/2, but for terms in leak²."""
+    leak, half = F(1, 10**200), F(1, 2)
+    rows = [{1: half, 3: half}, {1: half, 2: half}, {2: 1}, {3: 1 - leak, 2: leak}]
+    expected = next(t for t in count(1) if (t - 1) * leak / 2 > half**t)
+    law = mk.Chain.from_rows(rows).hitting_distribution(2, 0)
+    assert law.quantile(half, exact=True) == expected
+
+
+def test_the_smallest_rtol():
+    chain = mk.Chain([["1/3", "2/3"], [0, 1]])
+    assert tight(chain.distribution(5, 0, rtol=5e-324)[0], F(1, 3**5), 5e-324)
+
+
 def test_a_bounded_time():
     law = mk.Chain([[0, "1/3", "2/3"], [0, 0, 1], [0, 0, 1]]).hitting_distribution(2, 0)
     assert law.quantile([0, "2/3", 1], exact=True) == [0, 1, 2]

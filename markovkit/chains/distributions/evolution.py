@@ -63,8 +63,9 @@ class Evolution:
 
         if (found := self.powers.sparse_bounds(self.stepper, steps, rtol, leap)) is not None:
             return found
-        with precision(self.powers.bits(steps, rtol / 4)):
-            return list(map(enclosure, self.powers.balls(self.stepper, steps, rtol / 4)))
+        finer = Fraction(rtol) / 4  # a float could underflow
+        with precision(self.powers.bits(steps, finer)):
+            return list(map(enclosure, self.powers.balls(self.stepper, steps, finer)))
 
     def _leap(self, steps: int, rtol: float, work: int) -> BoundsArray | None:
         if work >= self.powers.matrix.work(_WORTH_A_TRIAL, rtol):

@@ -2,13 +2,15 @@
 
 from collections.abc import Callable
 from fractions import Fraction
+from typing import Any
 
 from markovkit.bounds import Bounds
 from markovkit.chains.distributions.powers import steps_text
 from markovkit.errors import PrecisionError, TooLargeError
 
-Excess = Callable[[int, Fraction | None], Bounds]
-"""excess(t, tolerance) bounds the quantity minus the level, exactly if the tolerance is None."""
+Excess = Callable[[int, Fraction | None], Any]
+"""excess(t, tolerance) is the quantity minus the level: Bounds, or a Fraction if the tolerance is
+None. As Bounds, a Fraction of a million digits would take minutes to compare with itself."""
 
 _STEPPED = [Fraction(1, 2**bits) for bits in (24, 40, 70)]  # tolerances that stepping can meet
 _BEYOND_STEPPING = 64  # bits of a time at which a far probe costs little more than a near one
@@ -58,9 +60,9 @@ def _decide(excess: Excess, times: list[int], states: int) -> tuple[int, bool]:
     for tolerance in tolerances:
         try:
             for probe in times:
-                bounds = excess(probe, tolerance)
-                if bounds.upper <= 0 or bounds.lower > 0:
-                    return probe, bounds.upper <= 0
+                gap = excess(probe, tolerance)
+                if tolerance is None or gap.upper <= 0 or gap.lower > 0:
+                    return probe, gap <= 0
         except (PrecisionError, TooLargeError):
             if tolerance == tolerances[0]:
                 raise

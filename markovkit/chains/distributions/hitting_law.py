@@ -127,10 +127,10 @@ class HittingDistribution:
         if share and not self._attains(share):
             return math.inf if exact else Bounds.of(math.inf)
 
-        def excess(time: int, tolerance: Fraction | None) -> Bounds:
+        def excess(time: int, tolerance: Fraction | None) -> Bounds | Fraction:
             parts = CDF if 2 * share <= 1 else self._tail  # the smaller is the more accurate
             value = self._bounds(parts, time, tolerance) if tolerance else self._exact(parts, time)
-            return share - Bounds.of(value) if parts == CDF else Bounds.of(value) - (1 - share)
+            return share - value if parts == CDF else value - (1 - share)
 
         return first_time(excess, self._powers.size, exact, rtol)
 

@@ -61,9 +61,9 @@ def mixing_time(
             f"chain has {weights.size:,}. {_ADVICE}"
         )
 
-    def excess(time: int, tolerance: Fraction | None) -> Bounds:
+    def excess(time: int, tolerance: Fraction | None) -> Bounds | Fraction:
         value = distance.bounds(time, tolerance) if tolerance else distance.exact(time)
-        return Bounds.of(value) - level
+        return value - level
 
     return first_time(excess, distance.weights.size, exact, rtol)
 
