@@ -41,7 +41,7 @@ class Bounds:
     def __post_init__(self) -> None:
         object.__setattr__(self, "lower", _exact(self.lower))
         object.__setattr__(self, "upper", _exact(self.upper))
-        if self.lower > self.upper:
+        if self.lower is not self.upper and self.lower > self.upper:
             raise InputError("the lower bound is above the upper bound")
 
     @classmethod
@@ -209,8 +209,8 @@ def _exact(value: Any) -> Exact:
 
 
 def check_rtol(rtol: float) -> None:
-    if not (isinstance(rtol, numbers.Real) and 0 < rtol < 1):
-        raise InputError(f"rtol must be a number between 0 and 1, not {rtol!r}")
+    if not (isinstance(rtol, float) and 0 < rtol < 1):
+        raise InputError(f"rtol must be a float between 0 and 1, not {rtol!r}")
 
 
 def number_json(value: Bounds | Exact | int) -> dict[str, str | None]:

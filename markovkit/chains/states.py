@@ -18,7 +18,7 @@ shown = _SHORT.repr
 
 def is_list(value: Any) -> bool:
     """Does it hold several things, in an order?"""
-    return isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping | set)
+    return np.iterable(value) and not isinstance(value, str | bytes | Mapping | set)
 
 
 def distinct(states: Iterable[Hashable], what: str = "states") -> Sequence[Any]:
