@@ -44,20 +44,26 @@ class Guessers:
         return iterative(matrix, give_up)
 
     def iteration(self, matrix: SparseMatrix, left: bool) -> Guess:
-        return iterative(matrix, lambda done, expected: self._loses_to_lu(done, expected, 1))
+        def give_up(done: int, expected: float) -> bool:
+            self.ran_long = self._loses_to_lu(done, expected, 1)
+            return self.ran_long
+
+        return iterative(matrix, give_up)
 
     def multigrid(self, matrix: SparseMatrix, left: bool) -> Guess:
+        def give_up(done: int, expected: float) -> bool:
+            is_hopeless = done >= 10 and expected > 100  # as under a strong drift
+            return is_hopeless or self._loses_to_lu(done, expected, _CYCLE)
+
         require_memory(100 * len(matrix.indices), "multigrid", "")
         forward = self._matrix.restricted(matrix.diagonal > 0) if left else matrix
-        cycle = Multigrid(forward, left)
-        return iterative(cycle, lambda done, expected: self._loses_to_lu(done, expected, _CYCLE))
+        return iterative(Multigrid(forward, left), give_up)
 
     def _loses_to_lu(self, done: int, expected: float, weight: int) -> bool:
+        """With no progress in sight, spend a tenth of what LU would cost."""
         if done < 8 or expected < 30 or not self.can_copy:
             return False
-        cost = min(expected, 10 * done) * weight * iteration_cost(self._matrix)
-        self.ran_long = cost > self.layout.cost
-        return self.ran_long
+        return min(expected, 10 * done) * weight * iteration_cost(self._matrix) > self.layout.cost
 
     def lu(self, matrix: SparseMatrix, left: bool) -> Guess:
         return direct.as_guess(self._factors, self._matrix.states, left)

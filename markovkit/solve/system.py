@@ -5,7 +5,7 @@ Every method proves its own bounds or raises, so the choice affects only the tim
 
 from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -72,8 +72,11 @@ class System:
         return solve_exact(self.weights, self.inside, rhs, wanted, left)
 
     def _first_success(self, rhs: BoundsArray | None, at: Any, left: bool, rtol: float) -> Any:
-        reason = ""
+        reason, tried = "", set()
         for prepare in self._methods():
+            if prepare in tried:
+                continue
+            tried.add(prepare)
             try:
                 method = prepare()
                 answer = method(rhs, at, left, rtol)
@@ -96,6 +99,7 @@ class System:
         def eliminating(order: np.ndarray, budget: float = MAX_OPERATIONS) -> Callable[[], Method]:
             return lambda: Elimination(weights, order, budget).solve
 
+        @cache  # the same maker each time, so that it is tried only once
         def by(guesser: Guesser) -> Callable[[], Method]:
             return lambda: partial(floats.solve, guesser)
 
@@ -122,7 +126,7 @@ class System:
             elif self._traps and not guessers.shape.is_deep:  # most often a single well
                 yield lambda: Trap(floats, partial(_Fast, weights)).solve
             yield by(guessers.multigrid)
-        if not (guessers.is_nearly_full or guessers.ran_long):
+        if not guessers.is_nearly_full:
             yield by(guessers.iteration)
 
         # It is slow or stiff. Iteration that broke down points to a stiffness that LU shares.
@@ -130,7 +134,7 @@ class System:
             layout = guessers.layout
             if layout.width <= NARROW:  # without cycles this is one pass, where LU would fill in
                 yield eliminating(layout.order, 5 * len(weights.indices))
-            if not guessers.is_nearly_full and (guessers.ran_long or layout.cost < 1):
+            if guessers.ran_long or layout.cost < 1:
                 yield by(guessers.lu)
             per_entry = 10 + layout.width**2 * (layout.width <= BANDED)  # if it hardly fills in
             yield eliminating(layout.order, 5e7 + per_entry * len(weights.indices))
@@ -139,7 +143,7 @@ class System:
 
         # Last resorts, which are not worth repeating around each trap.
         if guessers.can_copy and self._traps == _MAX_TRAPS:
-            if 1 <= layout.cost < 10 and not guessers.ran_long:
+            if layout.cost < 10:
                 yield by(guessers.lu)
             if min(len(states) ** 3 / 20, 5 * layout.width**3) < MAX_OPERATIONS:
                 yield lambda: Elimination(weights, layout.minimum_degree_order()).solve
