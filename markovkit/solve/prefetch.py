@@ -10,7 +10,7 @@ from numba.extending import intrinsic
 
 from markovkit.kernels import inlined
 
-_CACHED = 2**18  # a vector up to this long stays in the nearer caches anyway
+CACHED = 2**18  # a vector up to this long stays in the nearer caches anyway
 _LEAD = 256  # entries; enough to hide the wait for main memory
 
 
@@ -29,14 +29,14 @@ def _hint(typing_context: Any, array: Any, index: Any) -> Any:
 
 @inlined
 def prefetch(array: Any, index: Any) -> None:
-    """Ask for an entry that will soon be read. It changes no result."""
+    """Ask for an entry that will soon be read. It changes no result, and any index is safe."""
     _hint(array, index)  # type: ignore[call-arg]
 
 
 @inlined
 def look_ahead(x: Any, indices: Any, first: Any, last: Any, descending: bool) -> None:
     """At the entries first:last, ask for those of x that later rows read."""
-    if len(x) > _CACHED:
+    if len(x) > CACHED:
         lead, end = np.uint64(-_LEAD if descending else _LEAD), np.uint64(len(indices) - 1)
         for entry in range(first, last):
             prefetch(x, indices[min(entry + lead, end)])

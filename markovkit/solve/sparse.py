@@ -10,7 +10,7 @@ import numpy as np
 from markovkit.kernels import kernel
 from markovkit.machine import in_parallel
 from markovkit.solve.floats import ROUNDOFF, two_product, two_sum
-from markovkit.solve.prefetch import look_ahead
+from markovkit.solve.prefetch import CACHED, look_ahead, prefetch
 
 _SLICE = 2**21  # entries per kernel call: the unit of parallel work and of waiting for Ctrl-C
 _NOTHING = np.zeros(0)
@@ -177,7 +177,6 @@ def _sweep(
     x: Any,
     b: Any,
 ) -> None:
-    # Reading memory in one direction throughout lets it be prefetched.
     one, stride = np.uint64(1), np.uint64(-1 if descending else 1)
     for step in range(stop - start):
         i = np.uint64(stop - 1 - step if descending else start + step)
@@ -185,6 +184,13 @@ def _sweep(
         if diagonal[i] > 0:
             first, last = indptr[i], indptr[i + one]
             look_ahead(x, indices, first, last, descending)
+            if descending and len(x) > CACHED:  # processors foresee backward reading poorly
+                row, entry = i - np.uint64(64), first - np.uint64(512)
+                prefetch(indices, entry)
+                prefetch(values, entry)
+                prefetch(indptr, row)
+                prefetch(diagonal, row)
+                prefetch(x, row)
             entry = last - one if descending else first
             # The next row may wait for this one. Two sums and an early division shorten the wait.
             total, other = b[i] if len(b) else 0.0, 0.0
@@ -235,6 +241,7 @@ def _residual(
         errors += error - diagonal[i] * low[i] - diagonal_low[i] * high[i]
         mass = abs(b[i]) + abs(product)
         look_ahead(high, indices, indptr[i], indptr[i + 1], False)
+        look_ahead(low, indices, indptr[i], indptr[i + 1], False)
         for entry in range(indptr[i], indptr[i + 1]):
             j = indices[entry]
             weight = np.float64(values[entry]) if j != i else 0.0
