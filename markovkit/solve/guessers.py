@@ -38,8 +38,10 @@ class Guessers:
         def give_up(done: int, expected: float) -> bool:
             if min(expected, 30 * done) <= rival:
                 return False
-            # A chain that mixes fast may show no progress at first, so it gets longer.
-            return 3 * done > rival or (not self.is_nearly_full and self.shape.is_deep)
+            if self.is_nearly_full:
+                return 3 * done > rival
+            # Where every state is near every other, iteration starts slowly and then speeds up.
+            return self.shape.is_deep or (3 * done > rival and expected + 3 * done > 4 * rival)
 
         return iterative(matrix, give_up)
 

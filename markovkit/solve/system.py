@@ -137,7 +137,8 @@ class System:
             if guessers.ran_long or layout.cost < 1:
                 yield by(guessers.lu)
             per_entry = 10 + layout.width**2 * (layout.width <= BANDED)  # if it hardly fills in
-            yield eliminating(layout.order, 5e7 + per_entry * len(weights.indices))
+            if not guessers.is_nearly_full or len(states) ** 3 < 1e8:
+                yield eliminating(layout.order, 5e7 + per_entry * len(weights.indices))
         if self._traps:
             yield lambda: Trap(floats, partial(System, weights, traps=self._traps - 1)).solve
 

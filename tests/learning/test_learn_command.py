@@ -89,7 +89,11 @@ def test_bad_input(capsys, line, message):
 def test_plots_hold_the_runs_and_say_what_the_dashes_are():
     game = learning.Game.named("matching-pennies")
     for rival, panels, note in [
-        (learning.ErevRoth([1, 3]), 4, "numerical solution of Beggs's equation (10), step tolerance"),
+        (
+            learning.ErevRoth([1, 3]),
+            4,
+            "numerical solution of Beggs's equation (10), step tolerance",
+        ),
         (learning.BestResponse(), 2, "does not cover BestResponse"),
     ]:
         players = learning.ErevRoth(), rival
