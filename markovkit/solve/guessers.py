@@ -41,7 +41,7 @@ class Guessers:
             if self.is_nearly_full:
                 return 3 * done > rival
             # Where every state is near every other, iteration starts slowly and then speeds up.
-            return self.shape.is_deep or (3 * done > rival and expected + 3 * done > 4 * rival)
+            return self.shape.is_deep or (3 * done > rival and expected + 3 * done > 5 * rival)
 
         return iterative(matrix, give_up)
 
