@@ -25,9 +25,11 @@ def read(text: str, normalize: bool) -> tuple[Layout, Listing] | None:
     separator = next((mark for mark in "\t;,| " if mark in line), "")
     if len(text) < COMPILED_FROM or not separator or line.count(separator) < 4 * _MARGIN:
         return None
-    lines = text.split("\n")
+    lines, width = text.split("\n"), line.count(separator) + 1
+    if len(lines) * width > len(text):  # most lines are narrower, and the sketch would be huge
+        return None
     try:
-        layout = _sketched_layout(lines, separator, line.count(separator) + 1, normalize)
+        layout = _sketched_layout(lines, separator, width, normalize)
         return layout, _entries(lines, separator, layout)
     except (InputError, Unusual):
         return None

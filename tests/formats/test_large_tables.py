@@ -92,3 +92,9 @@ def test_labels_beside_a_blank_margin(tmp_path, header):
 def test_a_small_matrix_in_a_wide_sheet(tmp_path, size):
     (path := tmp_path / "wide.csv").write_text(("1" + ",0" * (size - 1) + "," * 99 + "\n") * size)
     assert read_chain(path).to_fractions() == [[1] + [0] * (size - 1)] * size
+
+
+def test_one_wide_line_among_many_is_not_sketched(monkeypatch):
+    monkeypatch.delattr(large_tables, "_sketched_layout")  # it would take lines × width of memory
+    narrow = "1,0\n" * 1000
+    assert large_tables.read(narrow + "0," * 2000 + "1\n" + narrow + "1,0\n" * 999, False) is None
