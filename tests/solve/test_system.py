@@ -101,7 +101,9 @@ METHODS = {
 def forced(weights, method):
     def prepare():
         floats = FloatSystem(weights, system.inside)
-        return METHODS[method](floats, Guessers(floats.matrix, band=weights.size))
+        guessers = Guessers(floats.matrix, band=weights.size)
+        guessers._loses_to_lu = lambda *_: False  # on so few states, iteration would always yield
+        return METHODS[method](floats, guessers)
 
     system = absorbing_last(weights)
     system._methods = lambda: [prepare]
