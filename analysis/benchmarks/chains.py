@@ -1,18 +1,15 @@
 """Hitting times, stationary laws and classes of general chains, beside other tools.
 
 Every call starts from the matrix and ends with the answer for all states. The exceptions say
-"model built", or are exact or symbolic: there Storm's model is built beforehand, untimed.
+"model built": there Storm's model is built beforehand, untimed.
 PyDTMC needs NumPy 1, so it runs in the interpreter that PYDTMC_PYTHON names.
 """
 
 import os
 import pickle
-import re
 import subprocess
-import tempfile
 from collections.abc import Callable
 from contextlib import suppress
-from fractions import Fraction
 from functools import lru_cache, partial
 from typing import Any
 
@@ -20,8 +17,8 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import linalg
 
-from analysis.benchmarks.timing import Call, Job, close
-from markovkit import Chain, Process, Rule
+from analysis.benchmarks.timing import Job, close
+from markovkit import Chain
 
 SOLVED = "hitting times", "stationary law"
 SIZES = {
@@ -29,8 +26,6 @@ SIZES = {
     "banded": (100, 10_000, 1_000_000),
     "sparse": (100, 10_000, 1_000_000),
 }
-EXACT_SIZES = {"dense": 80, "banded": 1_000, "sparse": 200}
-POINT = Fraction(3, 7)  # at which rational functions are compared
 LARGEST_FILLED = 4_000  # past this, a peer that fills in the whole matrix takes minutes
 
 
@@ -160,26 +155,23 @@ def storm_model(kind: str, size: int) -> Any:
     return models.SparseDtmc[float](components)
 
 
-def storm(question: str, build: Callable[[], Any], solver: str, exact: bool = False) -> Any:
+def storm_values(question: str, model: Any, solver: str, settings: Any) -> Any:
     import stormpy
 
-    environments, model = stormpy.environments, build()
-    settings = environments.exact() if exact else environments.Environment()
-    kind = getattr(environments.EquationSolverType, solver)
+    kind = getattr(stormpy.environments.EquationSolverType, solver)
     settings.solver().set_linear_equation_solver_type(kind)
     if question == "stationary law":
         result = stormpy.analysis.compute_steady_state_distribution(model, environment=settings)
     else:
         formula = stormpy.parse_properties('R=? [F "goal"]')[0]
         result = stormpy.model_checking(model, formula, environment=settings)
-    values = result.get_value_vector()
-    if not exact:
-        return np.array(values)
-    if model.supports_parameters:
-        (symbol,) = model.collect_probability_parameters()
-        point = {symbol: stormpy.RationalFunctionCoefficient(str(POINT))}
-        values = [value.evaluate(point) for value in values]
-    return [Fraction(str(value)) for value in values]
+    return result.get_value_vector()
+
+
+def storm(question: str, build: Callable[[], Any], solver: str) -> np.ndarray:
+    import stormpy
+
+    return np.array(storm_values(question, build(), solver, stormpy.environments.Environment()))
 
 
 def same_classes(ours: Any, theirs: Any) -> bool:
@@ -243,95 +235,6 @@ def solve_only_job(kind: str, size: int) -> Job:
     )
 
 
-def storm_exact_model(rows: list[dict[int, Any]], symbolic: bool) -> Any:
-    """Every state is initial, so that Storm keeps their order."""
-    import stormpy
-
-    stormpy.developer.set_log_level(stormpy.developer.LogLevel.ERR)
-    commands = "".join(
-        f"[] s={i} -> " + " + ".join(f"({p}):(s'={j})" for j, p in row.items()) + ";\n"
-        for i, row in enumerate(rows)
-    )
-    source = (
-        f"dtmc\n{'const double p;' * symbolic}\nmodule m\ns:[0..{len(rows) - 1}];\n{commands}"
-        'endmodule\ninit true endinit\nrewards true:1; endrewards\nlabel "goal" = s=0;\n'
-    )
-    with tempfile.NamedTemporaryFile("w", suffix=".pm") as file:
-        file.write(re.sub(r"p\*\*(\d+)", lambda power: "*".join("p" * int(power[1])), source))
-        file.flush()
-        program = stormpy.parse_prism_program(file.name)
-    return stormpy.build_model[stormpy.RationalFunction if symbolic else stormpy.Rational](program)
-
-
-def sympy_solve(question: str, rows: list[dict[int, Any]]) -> list[Any]:
-    """With DomainMatrix, which is much faster than Matrix.solve."""
-    from sympy import SparseMatrix, eye, ones
-    from sympy.polys.matrices import DomainMatrix
-
-    size = len(rows)
-    matrix = SparseMatrix(size, size, {(i, j): p for i in range(size) for j, p in rows[i].items()})
-    system, is_hitting = (eye(size) - matrix)[1:, 1:], question == "hitting times"
-    given = system.row_join(ones(size - 1, 1)) if is_hitting else system.col_join(matrix[0, 1:]).T
-    reduced, _ = DomainMatrix.from_Matrix(given).to_field().rref()
-    solution = list(reduced[:, -1].to_Matrix())
-    if is_hitting:
-        return [0, *solution]
-    total = 1 + sum(solution)
-    return [value / total for value in [1, *solution]]
-
-
-def same_values(ours: list[Any], theirs: list[Any]) -> bool:
-    def value(number: Any) -> Any:
-        return (
-            number.subs(dict.fromkeys(number.free_symbols, POINT))
-            if hasattr(number, "subs")
-            else number
-        )
-
-    return list(map(value, ours)) == list(map(value, theirs))
-
-
-def exact_job(name: str, question: str, build: Callable[[], Chain], symbolic: bool) -> Job:
-    @lru_cache(1)
-    def rows() -> list[dict[int, Any]]:
-        chain = build()
-        return [chain.row_at(state) for state in range(len(chain))]
-
-    def ours() -> list[Any]:
-        chain = Chain.from_rows(rows())
-        if question == "hitting times":
-            return list(chain.hitting_time(0, exact=True).values())
-        return list(chain.stationary_distribution(exact=True).values())
-
-    model = lru_cache(1)(lambda: storm_exact_model(rows(), symbolic))
-
-    def prepare() -> None:
-        ours()
-        with suppress(ImportError):
-            model()
-
-    peers: dict[str, Call] = {
-        "Storm LU": partial(storm, question, model, "EIGEN", exact=True),
-        "SymPy": lambda: sympy_solve(question, rows()),
-    }
-    if symbolic:  # on numbers, this solver is slower than Storm's LU
-        peers["Storm elimination"] = partial(storm, question, model, "ELIMINATION", exact=True)
-    return Job(name, ours, peers, agree=same_values, prepare=prepare)
-
-
-def rational(kind: str, size: int) -> Chain:
-    return Chain(counts(kind, size), normalize=True)
-
-
-def pavlov(size: int) -> Chain:
-    """The lumped process on a cycle, with its absorbing state first."""
-    from sympy import Symbol
-
-    chain = Process(f"cycle:{size}", Rule.rational_pavlov(Symbol("p"))).chain()
-    rows = {state: chain.row(state) for state in chain.states}
-    return Chain(rows, chain.canonical_form().states[::-1])
-
-
 def jobs() -> list[Job]:
     listed = [
         float_job(question, kind, size)
@@ -339,13 +242,4 @@ def jobs() -> list[Job]:
         for size in sizes
         for question in (*SOLVED, "classes")
     ]
-    listed += [solve_only_job(kind, 10_000) for kind in ("banded", "sparse")]
-    listed += [
-        exact_job(
-            f"exact {question}, {kind} {size:,}", question, partial(rational, kind, size), False
-        )
-        for kind, size in EXACT_SIZES.items()
-        for question in SOLVED
-    ]
-    name = "symbolic hitting times, rational-pavlov on cycle:8"
-    return [*listed, exact_job(name, SOLVED[0], partial(pavlov, 8), True)]
+    return listed + [solve_only_job(kind, 10_000) for kind in ("banded", "sparse")]
