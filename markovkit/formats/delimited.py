@@ -109,9 +109,8 @@ def _read_list(text: str) -> Found | None:
         return None
     sources, targets, entries = (table.column(column)[top:] for (column,) in columns)
     is_broken = (sources == 0) | (targets == 0) | (table.widths[top:] <= columns[2][0])
-    is_broken[table.rows[(table.columns >= table.widths[top - 1]) & (table.rows >= top)] - top] = (
-        True
-    )
+    is_extra = (table.columns >= table.widths[top - 1]) & (table.rows >= top)
+    is_broken[table.rows[is_extra] - top] = True
     if is_broken.any():
         line = table.lines[top + is_broken.argmax()]
         raise InputError(f"line {line} must give two states and a probability")
@@ -153,14 +152,13 @@ def write(chain: Chain, separator: str, sparse: bool) -> Iterator[str]:
     labels = list(map(_name_cell, names or range(size)))
     if sparse:
         yield separator.join(column[0] for column in _LIST_COLUMNS) + "\n"
-    elif names:
-        yield separator.join(["state", *labels]) + "\n"
-    if sparse:
         line_of = separator.join(("{}", "{}", "{}\n")).format
         for sources, targets, texts in cells.batches(chain, cells.fraction):
             ends = map(labels.__getitem__, sources), map(labels.__getitem__, targets)
             yield "".join(map(line_of, *ends, texts))
         return
+    if names:
+        yield separator.join(["state", *labels]) + "\n"
     for label, row in zip(labels, cells.text_rows(chain), strict=True):
         line = ["0"] * size
         for column, text in row:

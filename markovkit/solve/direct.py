@@ -71,10 +71,10 @@ class Layout:
     """An order of the system's states with a small bandwidth, and what LU would cost."""
 
     def __init__(self, matrix: SparseMatrix) -> None:
-        self._matrix, self.states = matrix, matrix.states
+        self._matrix = matrix
         self._weights = matrix.inner_weights()
         self._order, self.width, _ = banded_order(self._weights)
-        self.order = self.states[self._order]
+        self.order = matrix.states[self._order]
         # The bandwidth is about the size of a separator, which ends up as a dense block.
         sparse_cost = 3e-9 * float(self.width) ** 3 + 5e-7 * self._weights.nnz
         self.cost = min(dense_cost(matrix), sparse_cost)
@@ -85,7 +85,8 @@ class Layout:
             return self.order
         # SuperLU gives its order only with a factorisation; the doubled diagonal cannot fail.
         pattern = (self._weights > 0).astype(np.float64)
-        return self.states[np.argsort(self._superlu(2 * pattern.sum(axis=1) + 1, pattern).perm_c)]
+        factors = self._superlu(2 * pattern.sum(axis=1) + 1, pattern)
+        return self._matrix.states[np.argsort(factors.perm_c)]
 
     def factors(self) -> Factors:
         if self.cost > MAX_SECONDS:
@@ -95,7 +96,7 @@ class Layout:
         # Entries between blocks may lie further out than `self.width`.
         if (width := int(_distances(self._weights, self._order)[0].max(initial=0))) <= BANDED:
             return banded_lu(self._matrix, width, self._order)
-        factors = self._superlu(self._matrix.diagonal[self.states], self._weights)
+        factors = self._superlu(self._matrix.diagonal[self._matrix.states], self._weights)
         return lambda b, left: factors.solve(b, "T" if left else "N")
 
     def _superlu(self, diagonal: np.ndarray, weights: Any) -> Any:

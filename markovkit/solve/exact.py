@@ -154,7 +154,7 @@ def _lifted(rows: Rows, b: list[Any], at: list[int]) -> list[fmpq]:
         guess = iterative(matrix, lambda done, _: done > patience)
         return lifting.solve_exactly(matrix, b, diagonal, at, guess)
     return lifting.solve_exactly(
-        matrix, b, diagonal, at, as_guess(layout.factors(), layout.states, left=False)
+        matrix, b, diagonal, at, as_guess(layout.factors(), matrix.states, left=False)
     )
 
 
