@@ -21,8 +21,8 @@ from scipy.stats import binom
 
 import markovkit as mk
 from markovkit import plots
-from markovkit.bounds import number_json
 from markovkit.files import replacing
+from markovkit.numbers.bounds import number_json
 
 Row = dict[str, Any]
 

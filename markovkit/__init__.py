@@ -3,8 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from markovkit.bounds import Bounds
 from markovkit.errors import InputError, MarkovkitError, PrecisionError, TooLargeError
+from markovkit.numbers.bounds import Bounds
 
 if TYPE_CHECKING:
     from markovkit.chains import Chain as Chain

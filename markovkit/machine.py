@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import psutil
 
 from markovkit.errors import TooLargeError
-from markovkit.rationals import decimal_text
+from markovkit.numbers.rationals import decimal_text
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

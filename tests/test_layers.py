@@ -6,17 +6,23 @@ import markovkit
 PACKAGE = Path(markovkit.__file__).parent
 
 # What each part may import, besides itself and the base modules at the top of the package.
-CORE = {"solve", "chains", "process", "drift", "learning"}
+BELOW_CHAINS = {"numbers", "matrix", "certify", "solve", "simulate"}
+CORE = BELOW_CHAINS | {"chains", "graphs", "learning", "formats", "process", "drift"}
 ALLOWED = {
-    "solve": set(),
-    "chains": {"solve"},
-    "process": {"solve", "chains"},
-    "drift": {"solve", "chains", "process"},
-    "learning": {"solve", "chains"},
-    "formats": CORE,
+    "numbers": set(),
+    "matrix": {"numbers"},
+    "certify": {"numbers", "matrix"},
+    "solve": {"numbers", "matrix", "certify"},
+    "simulate": {"numbers", "matrix", "chains"},
+    "chains": BELOW_CHAINS,
+    "graphs": {"numbers", "formats"},
+    "learning": BELOW_CHAINS | {"chains"},
+    "formats": BELOW_CHAINS | {"chains", "graphs", "learning"},
+    "process": BELOW_CHAINS | {"chains", "graphs", "formats"},
+    "drift": CORE,
+    "sweep": CORE,
     "plots": CORE | {"sweep"},
-    "sweep": CORE | {"formats"},
-    "cli": CORE | {"formats", "plots", "sweep"},
+    "cli": CORE | {"plots", "sweep"},
 }
 
 
@@ -39,7 +45,7 @@ def test_imports_run_one_way():
     for path in PACKAGE.rglob("*.py"):
         part = path.relative_to(PACKAGE).parts[0]
         if part not in ("__init__.py", "__main__.py"):
-            assert imported_parts(path) <= ALLOWED.get(part, set()) | {part}, path
+            assert imported_parts(path) <= ALLOWED.get(part, {"numbers"}) | {part}, path
 
 
 def test_every_part_has_its_place():

@@ -12,10 +12,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from markovkit import Bounds, Chain, InputError, PrecisionError
-from markovkit.bounds import number_json
 from markovkit.files import replacing
-from markovkit.rationals import decimal_text, fraction_text, precision, to_fraction
-from markovkit.solve import BoundsArray
+from markovkit.numbers.bounds import number_json
+from markovkit.numbers.bounds_array import BoundsArray
+from markovkit.numbers.rationals import decimal_text, fraction_text, precision, to_fraction
 
 positive = st.builds(
     lambda top, bottom, power: Fraction(top, bottom) * Fraction(10) ** power,

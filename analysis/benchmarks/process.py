@@ -13,7 +13,7 @@ from flint import fmpq, fmpz, fmpz_mat
 
 from analysis.benchmarks.timing import Job, close
 from markovkit import Process
-from markovkit.rationals import from_flint
+from markovkit.numbers.rationals import from_flint
 
 
 def ours(graph: Any, rule: str = "hcr", exact: bool = False) -> Any:

@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from markovkit.bounds import check_rtol
 from markovkit.chains.arithmetic import Arithmetic, Proven, Rational, Symbolic
 from markovkit.chains.results import Numbers
 from markovkit.chains.symbolic import SymbolicMatrix
 from markovkit.errors import PrecisionError, TooLargeError
 from markovkit.machine import require_memory
-from markovkit.rationals import from_flint
-from markovkit.solve.bounds_array import BoundsArray
+from markovkit.matrix.weights import Weights
+from markovkit.numbers.bounds import check_rtol
+from markovkit.numbers.bounds_array import BoundsArray
+from markovkit.numbers.rationals import from_flint
 from markovkit.solve.system import MIN_RTOL
-from markovkit.solve.weights import Weights
 
 _COPIES = 16  # numerators and denominators that are held on the way to one exact answer
 

@@ -13,14 +13,14 @@ import numpy as np
 from flint import fmpq
 
 from markovkit import solve
-from markovkit.bounds import Bounds
 from markovkit.chains.metered import solve_polynomials
 from markovkit.chains.results import Numbers
 from markovkit.chains.symbolic import Ratio, SymbolicMatrix
-from markovkit.chains.whole_rows import whole_weights
-from markovkit.rationals import from_flint, to_flint, to_fraction
-from markovkit.solve.bounds_array import DOWN, UP, BoundsArray
-from markovkit.solve.weights import Weights
+from markovkit.matrix.weights import Weights
+from markovkit.matrix.whole_rows import whole_weights
+from markovkit.numbers.bounds import Bounds
+from markovkit.numbers.bounds_array import DOWN, UP, BoundsArray
+from markovkit.numbers.rationals import from_flint, to_flint, to_fraction
 
 
 class Arithmetic:

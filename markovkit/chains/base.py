@@ -8,13 +8,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from markovkit.chains import export, inputs, lumping, refinement, reversibility
+from markovkit.chains import coarsest, export, inputs, lumping, reversibility
 from markovkit.chains.rows import to_weights
 from markovkit.chains.states import Names, distinct
-from markovkit.chains.structure import Structure
 from markovkit.chains.symbolic import SymbolicMatrix, has_symbols, to_symbolic
 from markovkit.errors import InputError
-from markovkit.solve.weights import Weights
+from markovkit.matrix.structure import Structure
+from markovkit.matrix.weights import Weights
 
 Labels = Mapping[Any, Any] | None
 
@@ -277,5 +277,5 @@ class ChainBase:
         if not keep and not self.names.labels:
             raise InputError("name the states to keep apart, or the answer is a single block")
         kept = [self.names.select(target) for target in keep] or self.names.labels.values()
-        blocks = refinement.coarsest(self._matrix, kept)
+        blocks = coarsest.coarsest(self._matrix, kept)
         return blocks.split(self.names.at(blocks.members))

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from markovkit.bounds import RTOL, Bounds
 from markovkit.chains import hitting, long_run
 from markovkit.chains.answers import Starts, evaluate
 from markovkit.chains.base import ChainBase
@@ -17,11 +16,12 @@ from markovkit.chains.results import Numbers, StateValues
 from markovkit.chains.rewards import Rewards
 from markovkit.errors import InputError
 from markovkit.machine import require_memory
+from markovkit.numbers.bounds import RTOL, Bounds
 
 if TYPE_CHECKING:
-    from markovkit.chains.distributions.hitting_law import HittingDistribution
-    from markovkit.chains.sample import Sample
-    from markovkit.chains.simulation import Sampler
+    from markovkit.chains.transient.hitting_law import HittingDistribution
+    from markovkit.simulate.sample import Sample
+    from markovkit.simulate.walks import Sampler
 
 
 class Chain(ChainBase):
@@ -226,7 +226,7 @@ class Chain(ChainBase):
         self, steps: Any, start: Any, *, exact: bool = False, rtol: float = RTOL
     ) -> StateValues:
         """The law of the state after so many steps."""
-        from markovkit.chains.distributions.evolution import Evolution
+        from markovkit.chains.transient.evolution import Evolution
 
         evolution = Evolution(self.weights, self.start_law(start).row(0))
         law = Numbers(evolution.after(steps, exact, rtol), public=Fraction if exact else Bounds.of)
@@ -234,7 +234,7 @@ class Chain(ChainBase):
 
     def hitting_distribution(self, target: Any, start: Any = None) -> "HittingDistribution":
         """The law of the hitting time. Without a start, each answer is for the worst one."""
-        from markovkit.chains.distributions.hitting_law import HittingDistribution
+        from markovkit.chains.transient.hitting_law import HittingDistribution
 
         law = None if start is None else self.start_law(start).row(0)
         return HittingDistribution(self.weights, self.mask(target), law)
@@ -245,14 +245,14 @@ class Chain(ChainBase):
         """The first time that the law from `start`, or from every state, is within `epsilon` of
         the stationary law in total variation.
         """
-        from markovkit.chains.distributions.mixing import mixing_time
+        from markovkit.chains.transient.mixing import mixing_time
 
         law = None if start is None else self.start_law(start).row(0)
         return mixing_time(self.weights, epsilon, law, exact, rtol)
 
     def decay_rate(self, target: Any = None, *, exact: bool = False, rtol: float = RTOL) -> Any:
         """The g with P(T > t) ≈ c·(1 − g)ᵗ. The target is by default all recurrent states."""
-        from markovkit.chains.distributions.quasi_stationary import decay_rate
+        from markovkit.chains.transient.quasi_stationary import decay_rate
 
         return decay_rate(self.weights, self._surviving(target, exact), rtol)
 
@@ -260,7 +260,7 @@ class Chain(ChainBase):
         self, target: Any = None, *, exact: bool = False, rtol: float = RTOL
     ) -> StateValues:
         """The law of the state after a long time, given that the target has not been reached."""
-        from markovkit.chains.distributions.quasi_stationary import quasi_stationary
+        from markovkit.chains.transient.quasi_stationary import quasi_stationary
 
         law = quasi_stationary(self.weights, self._surviving(target, exact), rtol)
         return StateValues(self.names, law)
@@ -274,7 +274,7 @@ class Chain(ChainBase):
 
     @cached_property
     def _sampler(self) -> "Sampler":
-        from markovkit.chains.simulation import Sampler
+        from markovkit.simulate.walks import Sampler
 
         return Sampler(self.weights)
 

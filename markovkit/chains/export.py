@@ -6,7 +6,7 @@ import numpy as np
 
 from markovkit.errors import PrecisionError
 from markovkit.machine import require_memory
-from markovkit.solve.weights import Weights
+from markovkit.matrix.weights import Weights
 
 
 def require_dense(size: int) -> None:

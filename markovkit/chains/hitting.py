@@ -13,8 +13,8 @@ from markovkit.chains.answers import Starts
 from markovkit.chains.arithmetic import Arithmetic
 from markovkit.chains.results import Numbers
 from markovkit.chains.rewards import Rewards
-from markovkit.chains.structure import Structure
 from markovkit.errors import InputError
+from markovkit.matrix.structure import Structure
 
 
 def outlook(arithmetic: Arithmetic, target: np.ndarray, starts: Starts) -> tuple[Any, Any]:

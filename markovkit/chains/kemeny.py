@@ -14,12 +14,12 @@ from markovkit.chains.arithmetic import Arithmetic, Proven
 from markovkit.chains.export import to_scipy
 from markovkit.chains.long_run import stationary
 from markovkit.chains.results import Numbers
-from markovkit.chains.structure import Partition
 from markovkit.errors import PrecisionError, TooLargeError
 from markovkit.machine import free_memory
-from markovkit.solve.bounds_array import BoundsArray
-from markovkit.solve.floats import ROUNDOFF
-from markovkit.solve.weights import Weights
+from markovkit.matrix.structure import Partition
+from markovkit.matrix.weights import Weights
+from markovkit.numbers.bounds_array import BoundsArray
+from markovkit.numbers.floats import ROUNDOFF
 
 MAX_DENSE = 6_000  # states
 MAX_WORK = 10**9  # states × transitions, for one solve per state

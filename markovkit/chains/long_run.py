@@ -12,7 +12,7 @@ from markovkit.chains.answers import Starts
 from markovkit.chains.arithmetic import Arithmetic
 from markovkit.chains.results import Numbers
 from markovkit.chains.rewards import Rewards
-from markovkit.chains.structure import Partition, Structure
+from markovkit.matrix.structure import Partition, Structure
 
 
 def stationary(arithmetic: Arithmetic, classes: Partition) -> Any:

@@ -10,11 +10,11 @@ import numpy as np
 
 from markovkit.chains.results import number_text
 from markovkit.chains.states import Names, shown
-from markovkit.chains.structure import Partition
 from markovkit.chains.symbolic import SymbolicMatrix
-from markovkit.chains.whole_rows import select_rows, whole_weights
 from markovkit.errors import InputError
-from markovkit.solve.weights import Weights
+from markovkit.matrix.structure import Partition
+from markovkit.matrix.weights import Weights
+from markovkit.matrix.whole_rows import select_rows, whole_weights
 
 Matrix = Weights | SymbolicMatrix
 

@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from markovkit.bounds import Bounds
 from markovkit.chains.states import Names, shown
 from markovkit.errors import InputError, PrecisionError
 from markovkit.kernels import kernel
-from markovkit.rationals import fraction_text
-from markovkit.solve.bounds_array import BoundsArray
+from markovkit.numbers.bounds import Bounds
+from markovkit.numbers.bounds_array import BoundsArray
+from markovkit.numbers.rationals import fraction_text
 
 
 @dataclass

@@ -11,7 +11,7 @@ import numpy as np
 from flint import fmpq
 
 from markovkit.chains.symbolic import SymbolicMatrix
-from markovkit.solve.weights import Weights
+from markovkit.matrix.weights import Weights
 
 
 def is_reversible(matrix: Weights | SymbolicMatrix, classes: int) -> bool:

@@ -9,9 +9,9 @@ from markovkit.chains.arithmetic import Arithmetic, Rational
 from markovkit.chains.rows import repeats
 from markovkit.chains.states import Names, shown
 from markovkit.errors import InputError
-from markovkit.rationals import to_fraction
-from markovkit.solve.bounds_array import BoundsArray
-from markovkit.solve.floats import ROUNDOFF
+from markovkit.numbers.bounds_array import BoundsArray
+from markovkit.numbers.floats import ROUNDOFF
+from markovkit.numbers.rationals import to_fraction
 
 
 class Rewards:

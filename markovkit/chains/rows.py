@@ -23,8 +23,8 @@ from markovkit.chains.float_rows import (
     scale_decimal_rows,
 )
 from markovkit.errors import InputError
-from markovkit.rationals import decimal_text, to_fraction
-from markovkit.solve.weights import Weights
+from markovkit.matrix.weights import Weights
+from markovkit.numbers.rationals import decimal_text, to_fraction
 
 _NORMALIZE = "To divide each row by its sum, ask to normalize (normalize=True, or --normalize)."
 _TRANSPOSE = "The matrix's columns sum to 1: if each column is one state's, transpose it."

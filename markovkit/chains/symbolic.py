@@ -19,8 +19,8 @@ from flint import fmpz_mpoly_ctx
 from markovkit.chains.rows import Entries, repeats
 from markovkit.chains.states import shown
 from markovkit.errors import InputError, TooLargeError
-from markovkit.rationals import to_fraction
-from markovkit.solve.weights import Weights
+from markovkit.matrix.weights import Weights
+from markovkit.numbers.rationals import to_fraction
 
 MAX_POWER_SIZE = 10**7  # the exponent times the terms of the expanded power
 

@@ -5,9 +5,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from markovkit.bounds import RTOL, check_rtol
 from markovkit.cli import options, shared
 from markovkit.errors import InputError
+from markovkit.numbers.bounds import RTOL, check_rtol
 
 
 def chain(

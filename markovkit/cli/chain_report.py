@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from markovkit.bounds import Bounds
 from markovkit.chains import Chain
 from markovkit.cli import shared
 from markovkit.cli.output import print_facts, print_json, print_table, print_text
 from markovkit.errors import InputError
 from markovkit.formats import choose_format, write_chain
+from markovkit.numbers.bounds import Bounds
 
 _LISTED = 10  # states of a class, and classes, in text
 
@@ -117,7 +117,7 @@ class Report:
         self._facts |= {f"quantile {level}": time for level, time in found.items()}
 
     def after(self, steps: str) -> None:
-        from markovkit.chains.distributions.powers import steps_text, whole_steps
+        from markovkit.chains.transient.powers import steps_text, whole_steps
 
         count, start = whole_steps(steps), self._start
         self._add("steps", "steps", count if count < 10**300 else steps, steps_text(count))

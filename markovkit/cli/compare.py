@@ -4,9 +4,9 @@ from typing import Annotated
 
 from typer import Exit, Option
 
-from markovkit.bounds import RTOL
 from markovkit.cli import options, shared
 from markovkit.cli.output import print_facts, print_json
+from markovkit.numbers.bounds import RTOL
 
 
 def compare(

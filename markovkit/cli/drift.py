@@ -12,7 +12,7 @@ from markovkit import drift as analysis
 from markovkit.cli import options
 from markovkit.cli.output import print_facts, print_json, print_table, print_text
 from markovkit.errors import InputError
-from markovkit.rationals import fraction_text
+from markovkit.numbers.rationals import fraction_text
 
 NAMES = "beta", "gamma", "delta"
 

@@ -8,11 +8,11 @@ from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
-from markovkit.bounds import Bounds, check_rtol
 from markovkit.cli import options
 from markovkit.cli.output import print_facts, print_json, print_table, print_text, shown
 from markovkit.errors import InputError, MarkovkitError, TooLargeError
-from markovkit.rationals import fraction_text
+from markovkit.numbers.bounds import Bounds, check_rtol
+from markovkit.numbers.rationals import fraction_text
 
 OPPONENTS = (
     "learner, minmax, best-response, fictitious-play, fixed:P,Q,..., periodic:ACTION,ACTION,..., "

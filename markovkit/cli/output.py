@@ -10,8 +10,8 @@ from fractions import Fraction
 from itertools import zip_longest
 from typing import Any
 
-from markovkit.bounds import Bounds, number_json
-from markovkit.rationals import decimal_text, fraction_text
+from markovkit.numbers.bounds import Bounds, number_json
+from markovkit.numbers.rationals import decimal_text, fraction_text
 
 BROKEN_PIPE = 141  # what a shell reports for a program that SIGPIPE ended
 

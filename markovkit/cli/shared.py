@@ -3,14 +3,14 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from markovkit.bounds import Bounds
 from markovkit.errors import InputError, TooLargeError
 from markovkit.machine import require_memory
+from markovkit.numbers.bounds import Bounds
 
 if TYPE_CHECKING:
     from markovkit.chains import Chain
-    from markovkit.chains.sample import Sample
     from markovkit.process import Process
+    from markovkit.simulate.sample import Sample
 
 _SHOWN_LABELS = 40
 

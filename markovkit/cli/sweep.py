@@ -10,10 +10,10 @@ from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
-from markovkit.bounds import RTOL, Bounds
 from markovkit.cli import options, shared
 from markovkit.cli.output import print_json, print_table, print_text, printable
 from markovkit.errors import InputError, MarkovkitError
+from markovkit.numbers.bounds import RTOL, Bounds
 
 _SHOWN_ROWS = 80
 _SHOWN_PROBLEMS = 5

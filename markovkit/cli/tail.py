@@ -5,12 +5,12 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from markovkit.bounds import RTOL, Bounds, check_rtol
 from markovkit.cli import options
 from markovkit.cli.output import print_facts, print_json
 from markovkit.cli.shared import check_plots, describe
 from markovkit.errors import InputError
-from markovkit.rationals import precision
+from markovkit.numbers.bounds import RTOL, Bounds, check_rtol
+from markovkit.numbers.rationals import precision
 
 _THEOREM = "Theorem 1's bound"
 
@@ -33,7 +33,7 @@ def tail(
     plot: options.Plot = None,
 ) -> None:
     """The probability of not being absorbed after T steps, or the time of a quantile."""
-    from markovkit.chains.distributions.powers import steps_text, whole_steps
+    from markovkit.chains.transient.powers import steps_text, whole_steps
     from markovkit.process import Process
 
     if steps is None and not quantile:
@@ -80,7 +80,7 @@ def _theorem_1(order: int, steps: int) -> Bounds:
     """Dyer et al.: the tail at (49/2) n log(7n/4ε) steps is at most 14ε/47. Solve that for ε."""
     from flint import arb
 
-    from markovkit.chains.distributions.balls import enclosure, floored
+    from markovkit.chains.transient.balls import enclosure, floored
 
     with precision(128):
         epsilon = arb(7 * order) / 4 * (arb(-2 * steps) / (49 * order)).exp()

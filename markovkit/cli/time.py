@@ -4,9 +4,9 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from markovkit.bounds import RTOL
 from markovkit.cli import options, shared
 from markovkit.cli.output import print_facts, print_json, print_table, print_text
+from markovkit.numbers.bounds import RTOL
 
 
 def time(

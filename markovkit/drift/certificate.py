@@ -23,8 +23,8 @@ from markovkit.drift.rings import Counterexample, canonical, moves_of, necklaces
 from markovkit.drift.theorem import Theorem
 from markovkit.errors import InputError, TooLargeError
 from markovkit.files import PathLike, parse_json, read_text, replacing
+from markovkit.numbers.rationals import fraction_text, to_flint, to_fraction, whole_number
 from markovkit.process.rules import NAMED, Rule
-from markovkit.rationals import fraction_text, to_flint, to_fraction, whole_number
 
 FORMAT_VERSION = 1
 MAX_CHECKED_WINDOW = 14

@@ -18,8 +18,8 @@ import sympy
 
 from markovkit.drift.checker import change, rotations, words
 from markovkit.drift.rings import moves_of
+from markovkit.numbers.rationals import whole_number
 from markovkit.process.rules import as_rule
-from markovkit.rationals import whole_number
 
 BETA, GAMMA, DELTA = WEIGHTS = sympy.symbols("beta gamma delta", real=True)
 LENGTH = sympy.Symbol("ell", integer=True, positive=True)

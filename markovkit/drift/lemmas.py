@@ -24,8 +24,8 @@ from markovkit.drift.formulas import (
 from markovkit.drift.rings import Counterexample, canonical, moves_of, necklaces, numeric_rule
 from markovkit.drift.theorem import Theorem
 from markovkit.errors import TooLargeError
+from markovkit.numbers.rationals import to_fraction
 from markovkit.process.rules import Rule
-from markovkit.rationals import to_fraction
 
 PAPER_WEIGHTS = Fraction(27, 14), Fraction(4, 7), Fraction(-4, 7)
 MAX_WEIGHT_DIGITS, MAX_RULE_DIGITS = 1000, 100  # SymPy cannot print past 4,300 digits

@@ -16,14 +16,20 @@ import numpy as np
 from flint import fmpq
 
 from markovkit import progress
-from markovkit.bounds import Bounds
 from markovkit.drift.rings import numeric_rule
 from markovkit.drift.theorem import geometric_mean, geometric_tail
 from markovkit.errors import InputError, TooLargeError
 from markovkit.machine import require_memory
+from markovkit.numbers.bounds import Bounds
+from markovkit.numbers.rationals import (
+    decimal_text,
+    from_flint,
+    to_flint,
+    to_fraction,
+    whole_number,
+)
 from markovkit.process import Process
 from markovkit.process.starts import parse_start
-from markovkit.rationals import decimal_text, from_flint, to_flint, to_fraction, whole_number
 
 MAX_VERTICES = 20
 

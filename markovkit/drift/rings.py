@@ -6,8 +6,8 @@ from typing import Any
 
 from markovkit.drift.checker import Moves, rotations, words
 from markovkit.errors import InputError
+from markovkit.numbers.rationals import fraction_text
 from markovkit.process.rules import Rule, as_rule, pair_text
-from markovkit.rationals import fraction_text
 
 
 def numeric_rule(rule: Any) -> Rule:

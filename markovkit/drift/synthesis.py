@@ -24,7 +24,7 @@ from markovkit.drift.certificate import SHORTEST_CYCLE, Certificate
 from markovkit.drift.checker import Moves, rotations, words
 from markovkit.drift.rings import canonical, moves_of, necklaces, numeric_rule
 from markovkit.errors import MarkovkitError, PrecisionError, TooLargeError
-from markovkit.rationals import decimal_text, whole_number
+from markovkit.numbers.rationals import decimal_text, whole_number
 
 MAX_WINDOW = 11
 SMALLEST_RATE = 1e-4

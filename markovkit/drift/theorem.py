@@ -13,7 +13,7 @@ from typing import Any
 from flint import arb
 
 from markovkit.errors import InputError
-from markovkit.rationals import (
+from markovkit.numbers.rationals import (
     decimal_text,
     fraction_text,
     from_point,

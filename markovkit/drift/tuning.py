@@ -11,12 +11,12 @@ from typing import Any
 from sympy import Matrix, Rational
 from sympy.solvers.simplex import UnboundedLPError, linprog
 
-from markovkit.bounds import Bounds
 from markovkit.drift.checker import ring_drift
 from markovkit.drift.formulas import WEIGHTS, RunFormulas, run_potential
 from markovkit.drift.lemmas import WeightCheck, best_rate, small_rule
 from markovkit.drift.rings import moves_of
-from markovkit.rationals import to_fraction
+from markovkit.numbers.bounds import Bounds
+from markovkit.numbers.rationals import to_fraction
 
 RATE_TOLERANCE = Fraction(1, 10**6)
 

@@ -16,8 +16,8 @@ from markovkit import progress
 from markovkit.chains import Chain
 from markovkit.chains.lumping import merge_columns
 from markovkit.chains.states import distinct
-from markovkit.chains.whole_rows import whole_weights
 from markovkit.errors import InputError
+from markovkit.matrix.whole_rows import whole_weights
 
 Style = Callable[[int, int], str]
 """Writes a probability, which is given as a whole weight and the total of its row."""

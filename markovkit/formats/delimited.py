@@ -19,9 +19,9 @@ from markovkit.files import spreadsheet_text
 from markovkit.formats import cells, large_tables
 from markovkit.formats.layout import Layout, entry_text, find_matrix
 from markovkit.formats.listing import from_cells
+from markovkit.formats.table_arrays import read_cells
+from markovkit.formats.tables import split_rows
 from markovkit.machine import require_memory
-from markovkit.table_arrays import read_cells
-from markovkit.tables import split_rows
 
 _BYTES_PER_LETTER = 10
 _INTEGER = re.compile("0|-?[1-9][0-9]{0,99}")

@@ -15,9 +15,9 @@ import numpy as np
 
 from markovkit.errors import InputError
 from markovkit.files import PathLike, parse_json, read_text
+from markovkit.formats.tables import Row, is_number, split_rows, with_decimal_point
 from markovkit.learning import Game
-from markovkit.rationals import to_fraction
-from markovkit.tables import Row, is_number, split_rows, with_decimal_point
+from markovkit.numbers.rationals import to_fraction
 
 VERSION = 1
 

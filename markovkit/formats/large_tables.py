@@ -10,8 +10,8 @@ from markovkit.errors import InputError
 from markovkit.formats.layout import Layout, find_matrix
 from markovkit.formats.listing import COMPILED_FROM, Listing, Unusual
 from markovkit.formats.scanning import Numbers, scan
+from markovkit.formats.tables import split_rows
 from markovkit.machine import in_parallel
-from markovkit.tables import split_rows
 
 _MARGIN = 6  # lines at each end
 _UNREAD = "1/0"  # shaped like a number, but a layout that depends on its value fails

@@ -6,7 +6,7 @@ from typing import Any
 
 from markovkit.chains import Chain
 from markovkit.errors import TooLargeError
-from markovkit.rationals import fraction_text
+from markovkit.numbers.rationals import fraction_text
 
 MAX_STATES = 200
 

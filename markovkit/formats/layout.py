@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from markovkit.errors import InputError
-from markovkit.rationals import to_fraction
-from markovkit.tables import Row, is_number, with_decimal_point
+from markovkit.formats.tables import Row, is_number, with_decimal_point
+from markovkit.numbers.rationals import to_fraction
 
 _TOTALS = ("total", "totals", "sum", "all")
 _DATE = re.compile(r"[0-9]{1,2}[-. ]+[A-Za-z]{3}|[A-Za-z]{3}-[0-9]{2}|([0-9]+[-/.]){2}[0-9]+")

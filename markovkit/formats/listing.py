@@ -14,7 +14,7 @@ from markovkit.errors import InputError, TooLargeError
 from markovkit.formats.scaling import whole_weights
 from markovkit.formats.scanning import Numbers, scan
 from markovkit.machine import require_memory
-from markovkit.rationals import to_fraction
+from markovkit.numbers.rationals import to_fraction
 
 MAX_STATES = 2**31 - 1
 COMPILED_FROM = 20_000  # characters; less text is read sooner than a kernel is loaded

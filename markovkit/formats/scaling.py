@@ -8,7 +8,7 @@ import numpy as np
 from markovkit.chains.float_rows import printing_error
 from markovkit.formats.scanning import MAX_PLACES, Numbers
 from markovkit.kernels import kernel
-from markovkit.solve.weights import Weights
+from markovkit.matrix.weights import Weights
 
 _TENTHS = np.array([float(f"1e{-power}") for power in range(MAX_PLACES + 1)])
 _TENS = np.array([10**power for power in range(20)], np.uint64)

@@ -24,7 +24,7 @@ import sympy
 from markovkit.errors import InputError, PrecisionError
 from markovkit.learning.games import Game, as_numbers, as_strategy
 from markovkit.learning.rest_points import resting_strategies
-from markovkit.rationals import to_fraction
+from markovkit.numbers.rationals import to_fraction
 
 KINDS = ("reinforcement", "strategy", "replicator", "maynard-smith")
 

@@ -12,7 +12,7 @@ import numpy as np
 from markovkit.errors import InputError
 from markovkit.learning import matrix_games
 from markovkit.learning.matrix_games import Strategy
-from markovkit.rationals import fraction_text, to_fraction
+from markovkit.numbers.rationals import fraction_text, to_fraction
 
 NAMED_GAMES: dict[str, tuple[Any, ...]] = {
     "matching-pennies": ([[2, 1], [1, 2]], [[1, 2], [2, 1]]),

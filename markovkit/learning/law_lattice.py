@@ -25,8 +25,8 @@ from markovkit.learning.match import Encoding, Match
 from markovkit.learning.opponents import Exploiter, FictitiousPlay
 from markovkit.learning.players import ErevRoth
 from markovkit.machine import require_memory
-from markovkit.solve.bounds_array import BoundsArray
-from markovkit.solve.floats import ROUNDOFF
+from markovkit.numbers.bounds_array import BoundsArray
+from markovkit.numbers.floats import ROUNDOFF
 
 MAX_MOVES = 5 * 10**10
 MAX_ERROR = 1e-3  # up to here, a factor of 1.01 covers the products of errors

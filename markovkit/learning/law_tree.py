@@ -14,13 +14,13 @@ import numpy as np
 from flint import arb, fmpq
 
 from markovkit import progress
-from markovkit.bounds import Bounds
 from markovkit.errors import InputError, TooLargeError
 from markovkit.learning.match import Match
 from markovkit.learning.players import ErevRoth, Profile
 from markovkit.machine import require_memory
-from markovkit.rationals import from_flint, from_point, precision, to_flint
-from markovkit.solve.bounds_array import BoundsArray
+from markovkit.numbers.bounds import Bounds
+from markovkit.numbers.bounds_array import BoundsArray
+from markovkit.numbers.rationals import from_flint, from_point, precision, to_flint
 
 MAX_MOVES = 500_000
 _BITS_PER_MOVE = 2_000  # arithmetic on a fraction this long costs about as much as a move

@@ -8,8 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from markovkit.bounds import RTOL, Bounds, check_rtol
-from markovkit.chains.sample import check_count
 from markovkit.errors import InputError, MarkovkitError, PrecisionError, TooLargeError
 from markovkit.learning import law_tree
 from markovkit.learning.games import Game
@@ -18,9 +16,11 @@ from markovkit.learning.match import Match
 from markovkit.learning.opponents import Scripted
 from markovkit.learning.players import Player
 from markovkit.learning.steps import LEAST_LEVEL
-from markovkit.rationals import decimal_text, from_flint, to_flint
-from markovkit.solve.bounds_array import BoundsArray
-from markovkit.solve.floats import ROUNDOFF
+from markovkit.numbers.bounds import RTOL, Bounds, check_rtol
+from markovkit.numbers.bounds_array import BoundsArray
+from markovkit.numbers.floats import ROUNDOFF
+from markovkit.numbers.rationals import decimal_text, from_flint, to_flint
+from markovkit.simulate.sample import check_count
 
 SLACK = Fraction(1, 2**600)
 """Added to each side of a bounded probability, to cover all that was too small for a float."""

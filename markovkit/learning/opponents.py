@@ -10,7 +10,7 @@ import numpy as np
 from markovkit.errors import InputError, TooLargeError
 from markovkit.learning.games import Strategy, as_strategy
 from markovkit.learning.players import Player, Profile, Seat
-from markovkit.rationals import fraction_text, to_fraction
+from markovkit.numbers.rationals import fraction_text, to_fraction
 
 MAX_STATES = 2_000
 

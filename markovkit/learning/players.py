@@ -14,7 +14,7 @@ from flint import arb
 
 from markovkit.errors import InputError
 from markovkit.learning.games import Game, as_numbers
-from markovkit.rationals import fraction_text, to_flint, to_fraction
+from markovkit.numbers.rationals import fraction_text, to_flint, to_fraction
 
 Profile = tuple[int, ...]
 

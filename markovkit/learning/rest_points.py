@@ -13,7 +13,7 @@ import sympy
 
 from markovkit.errors import TooLargeError
 from markovkit.learning import matrix_games
-from markovkit.rationals import to_fraction
+from markovkit.numbers.rationals import to_fraction
 
 MAX_SUPPORTS = 4_000
 MAX_NONLINEAR_SUPPORTS = 27

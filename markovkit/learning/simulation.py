@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from markovkit import progress
-from markovkit.chains.sample import check_count
 from markovkit.learning import steps
 from markovkit.learning.games import Game
 from markovkit.learning.match import Encoding, Match
 from markovkit.learning.players import Player
 from markovkit.machine import in_parallel, require_memory, thread_count
-from markovkit.randomness import choose_seed
+from markovkit.simulate.sample import check_count
+from markovkit.simulate.streams import choose_seed
 
 _LANES = 128
 _WORK_PER_CALL = 2 * 10**7  # actions × lanes × periods between two looks for Ctrl-C

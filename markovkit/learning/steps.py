@@ -17,7 +17,7 @@ import numpy as np
 
 from markovkit.kernels import inlined
 from markovkit.learning.elementary import exp, log
-from markovkit.randomness import draw_unit, open_stream
+from markovkit.simulate.streams import draw_unit, open_stream
 
 LEARNER, CYCLIC, MARKOV, RESPONDER, FICTITIOUS, EXPLOITER = range(6)
 

@@ -13,8 +13,8 @@ from matplotlib.path import Path
 from matplotlib.ticker import MaxNLocator
 
 from markovkit.errors import TooLargeError
+from markovkit.numbers.rationals import decimal_text
 from markovkit.plots.canvas import ORANGE, SKY, new_figure, plain
-from markovkit.rationals import decimal_text
 
 MAX_DIAGRAM_STATES = 60
 

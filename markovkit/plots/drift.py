@@ -4,7 +4,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from markovkit.bounds import Bounds
+from markovkit.numbers.bounds import Bounds
 from markovkit.plots.canvas import BLUE, RED, new_figure, plain
 
 LENGTHS = range(1, 21)

@@ -11,10 +11,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from markovkit.errors import InputError
+from markovkit.graphs import families
+from markovkit.numbers.rationals import to_fraction
 from markovkit.plots.canvas import BLUE, GREEN, ORANGE, RED, SKY, new_figure, plain
-from markovkit.process import families
 from markovkit.process.rules import NAMED, as_rule
-from markovkit.rationals import to_fraction
 
 Row = Mapping[str, Any]
 

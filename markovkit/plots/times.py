@@ -9,10 +9,10 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from markovkit.bounds import Bounds
-from markovkit.chains.distributions.balls import NEGLIGIBLE
-from markovkit.chains.distributions.powers import whole_steps
+from markovkit.chains.transient.balls import NEGLIGIBLE
+from markovkit.chains.transient.powers import whole_steps
 from markovkit.errors import InputError
+from markovkit.numbers.bounds import Bounds
 from markovkit.plots.canvas import BLUE, RED, SKY, new_figure, plain
 
 _SHOWN = Fraction(995, 1000)  # of the runs that finish

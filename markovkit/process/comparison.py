@@ -16,9 +16,9 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
-from markovkit.bounds import Bounds, number_json
-from markovkit.chains.sample import Sample
+from markovkit.numbers.bounds import Bounds, number_json
 from markovkit.process.simulator import simulate
+from markovkit.simulate.sample import Sample
 
 FALSE_ALARMS = 1e-5
 _L = math.log(3.1 / FALSE_ALARMS)  # three ways to raise an alarm, and room for rounding

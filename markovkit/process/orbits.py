@@ -18,10 +18,10 @@ import numpy as np
 
 from markovkit import progress
 from markovkit.errors import TooLargeError
+from markovkit.graphs.symmetry import Group
+from markovkit.graphs.twins import Twins
 from markovkit.kernels import inlined, kernel
 from markovkit.machine import in_parallel, require_memory
-from markovkit.process.symmetry import Group
-from markovkit.process.twins import Twins
 
 CODE_BITS = 62
 LISTED_ELEMENTS = 50_000

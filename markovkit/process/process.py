@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from markovkit.bounds import RTOL, Bounds, check_rtol
 from markovkit.errors import TooLargeError
+from markovkit.graphs.graph import as_graph
+from markovkit.numbers.bounds import RTOL, Bounds, check_rtol
 from markovkit.process import builder
-from markovkit.process.graphs import as_graph
 from markovkit.process.rules import as_rule
 from markovkit.process.space import Space, is_searchable
 from markovkit.process.starts import Start, parse_start
@@ -21,9 +21,9 @@ from markovkit.solve.system import MIN_RTOL
 
 if TYPE_CHECKING:
     from markovkit.chains import Chain
-    from markovkit.chains.distributions.hitting_law import HittingDistribution
-    from markovkit.chains.sample import Sample
+    from markovkit.chains.transient.hitting_law import HittingDistribution
     from markovkit.process.comparison import Comparison
+    from markovkit.simulate.sample import Sample
 
 
 class Process:
@@ -118,7 +118,7 @@ class Process:
 
     def absorption_distribution(self, start: Any = "minus") -> "HittingDistribution":
         """The law of the absorption time, with its `tail`, `cdf`, `mass` and `quantile`."""
-        from markovkit.chains.distributions.hitting_law import HittingDistribution, require_room
+        from markovkit.chains.transient.hitting_law import HittingDistribution, require_room
 
         start = parse_start(start, self.graph)
         solver = self._solver_for(start)
@@ -176,9 +176,9 @@ class Process:
         seed: int | None = None,
     ) -> "Comparison":
         """The mean beside a simulation, and whether they agree."""
-        from markovkit.chains.sample import check_runs
         from markovkit.process.comparison import compare
-        from markovkit.randomness import choose_seed
+        from markovkit.simulate.sample import check_runs
+        from markovkit.simulate.streams import choose_seed
 
         start = parse_start(start, self.graph)
         check_rtol(rtol)

@@ -14,7 +14,7 @@ from typing import Any
 
 from markovkit.errors import InputError
 from markovkit.files import parse_json, read_text
-from markovkit.rationals import fraction_text, to_fraction
+from markovkit.numbers.rationals import fraction_text, to_fraction
 
 Pair = tuple[int, int]
 Table = dict[Pair, dict[Pair, Any]]

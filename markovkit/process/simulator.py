@@ -11,15 +11,15 @@ from typing import Any
 import numpy as np
 
 from markovkit import progress
-from markovkit.chains.sample import Sample, check_count, check_runs
 from markovkit.errors import InputError, TooLargeError
+from markovkit.graphs.graph import Graph, as_graph
 from markovkit.machine import in_parallel, require_memory, thread_count
 from markovkit.process import stepping
-from markovkit.process.graphs import Graph, as_graph
 from markovkit.process.rules import as_rule
 from markovkit.process.starts import parse_start
 from markovkit.process.stepping import CUT_OFF, RUN, STEPS, STUCK
-from markovkit.randomness import choose_seed
+from markovkit.simulate.sample import Sample, check_count, check_runs
+from markovkit.simulate.streams import choose_seed
 
 SLICE = 2**22  # steps between returns to Python
 LISTED_CLIQUE_EDGES = 2**16  # a larger complete graph is played without a list of its edges

@@ -12,14 +12,14 @@ import numpy as np
 from flint import fmpq
 
 from markovkit.errors import InputError, TooLargeError
+from markovkit.graphs.graph import Graph
+from markovkit.graphs.symmetry import Group
+from markovkit.graphs.twins import Twins
 from markovkit.machine import require_memory
-from markovkit.process.graphs import Graph
+from markovkit.numbers.bounds_array import BoundsArray
+from markovkit.numbers.rationals import from_flint
 from markovkit.process.orbits import CODE_BITS, SIMULATE, Orbits
 from markovkit.process.starts import Start, parse_start
-from markovkit.process.symmetry import Group
-from markovkit.process.twins import Twins
-from markovkit.rationals import from_flint
-from markovkit.solve.bounds_array import BoundsArray
 
 _LISTED_LETTERS = 2**22  # up to here, all labels are spelt at once
 _LARGEST_FAMILY = 5_000  # vertices; past this a family is not built just to look for twins

@@ -9,8 +9,8 @@ from typing import Any, Literal
 import numpy as np
 
 from markovkit.errors import InputError
+from markovkit.graphs.graph import Graph
 from markovkit.machine import require_memory
-from markovkit.process.graphs import Graph
 from markovkit.process.rules import SIGNS
 
 _FORMS = "minus, worst, random, a number of pluses, or one of C, D, + and - for each vertex"

@@ -20,7 +20,7 @@ from numpy import int64, uint64
 
 from markovkit.kernels import inlined, kernel
 from markovkit.process.rules import PAIRS, Rule
-from markovkit.randomness import Stream, draw_bits, open_stream
+from markovkit.simulate.streams import Stream, draw_bits, open_stream
 
 BATCH = 512
 CUT_OFF, STUCK = -1, -2  # stored in place of a run's time

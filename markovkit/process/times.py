@@ -10,16 +10,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from markovkit.bounds import RTOL, Bounds
 from markovkit.errors import InputError, PrecisionError, TooLargeError
 from markovkit.machine import require_memory
+from markovkit.matrix.weights import Weights
+from markovkit.numbers.bounds import RTOL, Bounds
+from markovkit.numbers.bounds_array import BoundsArray
+from markovkit.numbers.rationals import from_flint, to_flint
 from markovkit.process import builder
 from markovkit.process.orbits import SIMULATE
 from markovkit.process.space import Space
 from markovkit.process.starts import Start
 from markovkit.process.stencil import Stencil
-from markovkit.rationals import from_flint, to_flint
-from markovkit.solve import BoundsArray, System, Weights, lifting
+from markovkit.solve import System, lifting
 
 if TYPE_CHECKING:
     from markovkit.chains import Chain
@@ -145,7 +147,7 @@ class Solver:
     def _infinite(self) -> np.ndarray:
         if self._is_certain:
             return np.broadcast_to(False, len(self.space))
-        from markovkit.chains.structure import Structure
+        from markovkit.matrix.structure import Structure
 
         self._require(self._stored_bytes(_SOLVER_BYTES))
         structure = Structure(self.weights, stopped=self.target)

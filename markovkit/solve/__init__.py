@@ -1,7 +1,5 @@
-"""M-matrix systems: elimination, iteration, exact lifting, error bounds. Knows no chains."""
+"""The guessers for M-matrix systems, and the plan that chooses among them. Knows no chains."""
 
-from markovkit.solve.bounds_array import BoundsArray
 from markovkit.solve.system import System
-from markovkit.solve.weights import Weights
 
-__all__ = ["BoundsArray", "System", "Weights"]
+__all__ = ["System"]

@@ -17,11 +17,11 @@ from markovkit import progress
 from markovkit.errors import PrecisionError
 from markovkit.kernels import inlined, kernel
 from markovkit.machine import require_memory
-from markovkit.solve import wide
-from markovkit.solve.bounds_array import BoundsArray
-from markovkit.solve.floats import ROUNDOFF
-from markovkit.solve.weights import Weights
-from markovkit.solve.wide import ONE, ZERO, add, divide, from_float, load, multiply, store
+from markovkit.matrix.weights import Weights
+from markovkit.numbers import wide
+from markovkit.numbers.bounds_array import BoundsArray
+from markovkit.numbers.floats import ROUNDOFF
+from markovkit.numbers.wide import ONE, ZERO, add, divide, from_float, load, multiply, store
 
 MAX_OPERATIONS = 2**36
 _SLICE = 2**25  # operations between chances for Ctrl-C

@@ -17,13 +17,13 @@ from flint import fmpq, fmpz, fmpz_mat
 from markovkit import progress
 from markovkit.errors import PrecisionError, TooLargeError
 from markovkit.machine import require_memory
-from markovkit.rationals import from_flint, to_flint
+from markovkit.matrix.weights import Weights
+from markovkit.numbers.rationals import from_flint, to_flint
 from markovkit.solve import lifting
 from markovkit.solve.direct import Layout, as_guess, banded_order, iteration_cost
 from markovkit.solve.iteration import iterative
 from markovkit.solve.ring_elimination import solve_over_ring
 from markovkit.solve.sparse import SparseMatrix
-from markovkit.solve.weights import Weights
 
 Rows = list[dict[int, int]]
 

@@ -10,12 +10,12 @@ import numpy as np
 
 from markovkit.errors import PrecisionError
 from markovkit.machine import require_memory
-from markovkit.solve.bounds_array import BoundsArray
-from markovkit.solve.floats import ROUNDOFF
+from markovkit.matrix.weights import Weights
+from markovkit.numbers.bounds_array import BoundsArray
+from markovkit.numbers.floats import ROUNDOFF
 from markovkit.solve.iteration import Guess
 from markovkit.solve.refinement import refine
 from markovkit.solve.sparse import SparseMatrix
-from markovkit.solve.weights import Weights
 
 Guesser = Callable[[SparseMatrix, bool], Guess]
 """(the matrix, transposed if left; left) → a source of approximate solutions."""

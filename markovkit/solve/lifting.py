@@ -16,8 +16,8 @@ from flint import fmpq, fmpz
 from markovkit import progress
 from markovkit.errors import PrecisionError, TooLargeError
 from markovkit.machine import require_memory
-from markovkit.solve.bounds_array import UP, BoundsArray
-from markovkit.solve.floats import ROUNDOFF
+from markovkit.numbers.bounds_array import UP, BoundsArray
+from markovkit.numbers.floats import ROUNDOFF
 from markovkit.solve.iteration import Guess, Sweepable, iterative
 
 MAX_WORK = 1e12

@@ -15,7 +15,7 @@ import numpy as np
 
 from markovkit.errors import PrecisionError
 from markovkit.kernels import kernel
-from markovkit.solve.floats import ROUNDOFF, two_sum
+from markovkit.numbers.floats import ROUNDOFF, two_sum
 from markovkit.solve.iteration import Guess
 from markovkit.solve.sparse import SparseMatrix
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from markovkit.kernels import kernel
 from markovkit.machine import in_parallel
-from markovkit.solve.floats import ROUNDOFF, two_product, two_sum
-from markovkit.solve.prefetch import CACHED, look_ahead, prefetch
+from markovkit.numbers.floats import ROUNDOFF, two_product, two_sum
+from markovkit.prefetch import CACHED, look_ahead, prefetch
 
 _SLICE = 2**21  # entries per kernel call: the unit of parallel work and of waiting for Ctrl-C
 _NOTHING = np.zeros(0)

@@ -10,16 +10,16 @@ from typing import Any
 
 import numpy as np
 
-from markovkit.bounds import RTOL, check_rtol
 from markovkit.errors import PrecisionError, TooLargeError
-from markovkit.solve.bounds_array import DOWN, BoundsArray
+from markovkit.matrix.weights import Weights
+from markovkit.numbers.bounds import RTOL, check_rtol
+from markovkit.numbers.bounds_array import DOWN, BoundsArray
 from markovkit.solve.direct import BANDED, FEW, NARROW
 from markovkit.solve.elimination import MAX_OPERATIONS, Elimination
 from markovkit.solve.floating import FloatSystem, Guesser
 from markovkit.solve.guessers import Guessers
 from markovkit.solve.shape import bandwidth
 from markovkit.solve.traps import Trap
-from markovkit.solve.weights import Weights
 
 Method = Callable[[BoundsArray | None, Any, bool, float], BoundsArray]
 """(rhs, at, left, rtol) → bounds on the solution for the upper ends of rhs."""

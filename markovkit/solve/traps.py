@@ -12,7 +12,7 @@ import numpy as np
 
 from markovkit.errors import PrecisionError
 from markovkit.machine import require_memory
-from markovkit.solve.bounds_array import BoundsArray
+from markovkit.numbers.bounds_array import BoundsArray
 from markovkit.solve.floating import FloatSystem
 
 _SWEEPS = 60

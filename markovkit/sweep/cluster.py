@@ -10,9 +10,9 @@ from concurrent.futures import CancelledError
 from contextlib import suppress
 from typing import Any
 
-from markovkit.chains.sample import Sample
 from markovkit.errors import InputError, MarkovkitError
 from markovkit.process.simulator import default_runs
+from markovkit.simulate.sample import Sample
 from markovkit.sweep.jobs import Job, sample_cells
 from markovkit.sweep.rows import Cells
 

@@ -6,10 +6,10 @@ from contextlib import closing
 from typing import Any
 
 from markovkit import progress
-from markovkit.bounds import RTOL
-from markovkit.chains.sample import check_count
 from markovkit.errors import InputError
 from markovkit.files import PathLike
+from markovkit.numbers.bounds import RTOL
+from markovkit.simulate.sample import check_count
 from markovkit.sweep.jobs import Job, Settings
 from markovkit.sweep.local import run_locally
 from markovkit.sweep.plan import plan

@@ -8,14 +8,14 @@ from fractions import Fraction
 from functools import cached_property, lru_cache
 from typing import Any
 
-from markovkit.bounds import RTOL, Bounds, check_rtol, number_json
-from markovkit.chains.sample import Sample, check_count, check_runs
 from markovkit.errors import InputError, MarkovkitError
+from markovkit.graphs import families
+from markovkit.graphs.graph import Graph
 from markovkit.machine import thread_count
-from markovkit.process import families
-from markovkit.process.graphs import Graph
+from markovkit.numbers.bounds import RTOL, Bounds, check_rtol, number_json
 from markovkit.process.process import Process
 from markovkit.process.rules import Rule
+from markovkit.simulate.sample import Sample, check_count, check_runs
 from markovkit.sweep.rows import Cells, Key, cells_of, key_of
 
 KINDS = ("bounds", "exact", "simulate", "compare")

@@ -13,10 +13,11 @@ from itertools import product
 from typing import Any
 
 from markovkit.errors import InputError
-from markovkit.process import families, graph_files
-from markovkit.process.graphs import Graph, as_graph
+from markovkit.formats import graph_files
+from markovkit.graphs import families
+from markovkit.graphs.graph import Graph, as_graph
 from markovkit.process.rules import NAMED, SIGNS, Rule, as_rule
-from markovkit.randomness import choose_seed
+from markovkit.simulate.streams import choose_seed
 from markovkit.sweep.jobs import Job, Settings
 from markovkit.sweep.ranges import check_job_count, expand
 

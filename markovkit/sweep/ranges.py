@@ -6,7 +6,7 @@ from fractions import Fraction
 from itertools import product
 
 from markovkit.errors import InputError, TooLargeError
-from markovkit.rationals import fraction_text, to_fraction
+from markovkit.numbers.rationals import fraction_text, to_fraction
 
 MAX_JOBS = 10**6
 

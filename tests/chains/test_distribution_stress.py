@@ -15,7 +15,7 @@ import pytest
 from flint import arb, arb_mat, ctx, fmpq, fmpq_mat
 
 import markovkit as mk
-from markovkit.chains.distributions import evolution, hazards, powers, settling, stepping
+from markovkit.chains.transient import evolution, hazards, powers, settling, stepping
 
 # A quick slice by default; MARKOVKIT_STRESS=10000 runs the whole hunt.
 SEEDS = range(int(os.environ.get("MARKOVKIT_STRESS", 40)))

@@ -11,9 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import markovkit as mk
-from markovkit.chains.distributions import geometric, powers, products, settling, stepping
-from markovkit.chains.distributions.balls import enclosure
-from markovkit.chains.distributions.first_time import first_time
+from markovkit.chains.transient import geometric, powers, products, settling, stepping
+from markovkit.chains.transient.balls import enclosure
+from markovkit.chains.transient.first_time import first_time
 
 WEIGHTS = st.sampled_from([0, 0, 0, 1, 1, 2, 7, F(1, 10**40), F(1, 10**400)])
 SLOW = F(1, 10**30)

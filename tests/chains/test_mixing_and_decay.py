@@ -11,8 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import markovkit as mk
-from markovkit.chains.distributions.balls import enclosure
-from markovkit.chains.distributions.quasi_stationary import _Part
+from markovkit.chains.transient.balls import enclosure
+from markovkit.chains.transient.quasi_stationary import _Part
 
 TINY = F(1, 10**400)
 

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import markovkit as mk
-from markovkit.chains import simulation
+from markovkit.simulate import walks as simulation
 
 FORK = [["1/2", "1/4", "1/4"], ["1/3", "2/3", 0], [0, 0, 1]]
 

@@ -6,7 +6,7 @@ import pytest
 
 from markovkit import InputError
 from markovkit.formats import read_chain
-from markovkit.tables import split_rows
+from markovkit.formats.tables import split_rows
 
 MATRIX = [[F(1, 2), F(1, 4), F(1, 4)], [F(1, 8), F(7, 8), 0], [0, 0, 1]]
 PLAIN = "0.5,0.25,0.25\n0.125,0.875,0\n0,0,1\n"

@@ -4,9 +4,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from markovkit import InputError
-from markovkit.process.graphs import as_graph
-from markovkit.table_arrays import read_cells
-from markovkit.tables import split_rows
+from markovkit.formats.table_arrays import read_cells
+from markovkit.formats.tables import split_rows
+from markovkit.graphs.graph import as_graph
 
 PAW = [[0, 1], [0, 2], [1, 2], [2, 3]]
 GML = (

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from markovkit import InputError, TooLargeError
-from markovkit.process.graphs import as_graph
+from markovkit.graphs.graph import as_graph
 from markovkit.process.starts import parse_start
 
 FAMILIES = {

@@ -10,11 +10,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from markovkit import Bounds, InputError, PrecisionError, TooLargeError, progress
-from markovkit.chains.sample import Sample
 from markovkit.process import simulator, stepping
 from markovkit.process.comparison import compare
 from markovkit.process.rules import PAIRS, Rule, as_rule
 from markovkit.process.simulator import simulate, trajectory
+from markovkit.simulate.sample import Sample
 
 LOPSIDED = {"++": "++", "+-": {"++": "1/3", "-+": "2/3"}, "-+": "--", "--": {"+-": 0.7, "--": 0.3}}
 

@@ -8,8 +8,10 @@ import pytest
 from flint import fmpq, fmpq_mat
 
 from markovkit import PrecisionError, TooLargeError, machine
-from markovkit.rationals import from_flint, to_flint
-from markovkit.solve import BoundsArray, System, Weights, lifting, sparse
+from markovkit.matrix.weights import Weights
+from markovkit.numbers.bounds_array import BoundsArray
+from markovkit.numbers.rationals import from_flint, to_flint
+from markovkit.solve import System, lifting, sparse
 from markovkit.solve.direct import as_guess, dense_lu
 from markovkit.solve.elimination import Elimination
 from markovkit.solve.floating import FloatSystem

@@ -1,0 +1,1 @@
+"""Every proof about a linear system. Nothing here imports a guesser."""

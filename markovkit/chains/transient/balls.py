@@ -1,0 +1,52 @@
+"""Between flint's balls, whose exponents are unlimited, and bounds with exact ends.
+
+Fractions of over a million digits are too slow to be of use, so a probability below 1e-1000000 is
+given the bounds [0, 1e-1000000]. On the way there the floor is 64 bits lower, so that it does not
+widen a sum that is above it.
+"""
+
+from fractions import Fraction
+
+import numpy as np
+from flint import arb
+
+from markovkit.numbers.bounds import Bounds
+from markovkit.numbers.bounds_array import BoundsArray
+from markovkit.numbers.rationals import from_point, to_flint
+
+_MANTISSA, FLOOR_EXPONENT = 0.9363453492485769, -3_321_928  # 1e-1000000, rounded down
+SPARE_BITS = 64
+
+NEGLIGIBLE = Bounds(0, Fraction(_MANTISSA) / (1 << -FLOOR_EXPONENT))
+_LEAST = Bounds(0, Fraction(1, 1 << SPARE_BITS - FLOOR_EXPONENT))
+
+
+def floored(value: Bounds) -> Bounds:
+    """NEGLIGIBLE if the lengths of its terms put the upper end below the floor. Zero stays."""
+    exponent = value.upper.numerator.bit_length() - value.upper.denominator.bit_length() + 1
+    return NEGLIGIBLE if exponent < FLOOR_EXPONENT else value
+
+
+def is_tight(value: Bounds, rtol: float | Fraction) -> bool:
+    return floored(value) is NEGLIGIBLE or value.within(rtol)  # type: ignore[arg-type]
+
+
+def floored_array(values: BoundsArray, spare_bits: int = 0) -> BoundsArray:
+    least = FLOOR_EXPONENT - spare_bits
+    tiny = (values.exponent < least) & (values.upper > 0)
+    upper = np.where(tiny, _MANTISSA, values.upper)
+    return BoundsArray(values.lower * ~tiny, upper, np.maximum(values.exponent, least))
+
+
+def ball(value: Fraction | int) -> arb:
+    """At the working precision."""
+    return arb(to_flint(value))
+
+
+def enclosure(value: arb) -> Bounds:
+    """Bounds on a number ≥ 0. One far too small to write out gets bounds from zero."""
+    least = arb(2) ** (FLOOR_EXPONENT - SPARE_BITS)
+    lower, upper = value.lower(), value.upper()
+    if 0 < upper < least:
+        return _LEAST
+    return Bounds(from_point(lower) if lower > least else 0, from_point(upper))

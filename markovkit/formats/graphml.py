@@ -1,0 +1,50 @@
+"""GraphML, read for its vertices, edges and weights alone.
+
+networkx's reader is not used, because it changes some graphs without a word: it skips nested
+graphs, adds undeclared vertices, merges parallel edges with one id, and misses some defaults.
+"""
+
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+from markovkit.files import PathLike
+from markovkit.graphs.graph import weight_in
+
+
+def read_graphml(path: PathLike) -> tuple[list[Any], list[int], list[Any], bool]:
+    """The labels, ends, weights and directedness, as `from_links` takes them."""
+    root = ElementTree.fromstring(Path(path).read_bytes().lstrip())
+    space = root.tag[: root.tag.find("}") + 1]  # some programs omit the namespace
+    graphs = list(root.iter(space + "graph"))
+    if len(graphs) != 1:
+        raise ValueError(f"it holds {len(graphs)} graphs, nested or side by side, and not one")
+    graph = graphs[0]
+    if graph.find(space + "hyperedge") is not None:
+        raise ValueError("it has a hyperedge, and a step needs two vertices")
+
+    position: dict[str | None, int] = {}
+    for node in graph.findall(space + "node"):
+        if (label := node.get("id")) is None or label in position:
+            raise ValueError(f"each node needs an id of its own, and one has {label!r}")
+        position[label] = len(position)
+
+    names, defaults = {}, {}
+    for key in root.findall(space + "key"):
+        name = names[key.get("id")] = key.get("attr.name", key.get("id"))
+        if key.get("for", "all") in ("edge", "all") and (text := key.findtext(space + "default")):
+            defaults[name] = text
+    ends, weights = [], []
+    for edge in (edges := graph.findall(space + "edge")):
+        for label in edge.get("source"), edge.get("target"):
+            if label not in position:
+                raise ValueError(f"an edge ends at {label!r}, which is not the id of a node")
+            ends.append(position[label])
+        given = {names.get(data.get("key"), data.get("key")): data.text for data in edge}
+        weights.append(weight_in(defaults | given))
+
+    usual = "true" if graph.get("edgedefault") == "directed" else "false"
+    kinds = {edge.get("directed", usual) in ("true", "1") for edge in edges}
+    if len(kinds) > 1:
+        raise ValueError("it mixes directed and undirected edges")
+    return list(position), ends, weights, True in kinds

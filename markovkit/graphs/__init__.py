@@ -1,0 +1,1 @@
+"""Graphs: their families and their symmetries."""

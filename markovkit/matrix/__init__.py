@@ -1,0 +1,1 @@
+"""The exact sparse matrix of a chain, and its classes."""

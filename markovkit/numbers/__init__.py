@@ -1,0 +1,1 @@
+"""Exact numbers, proven bounds, and the rounding allowances that every proof shares."""

@@ -1,0 +1,1 @@
+"""Random streams, the scheduler of runs, and samples."""
