@@ -16,6 +16,7 @@ from markovkit.files import replacing
 from markovkit.numbers.bounds import number_json
 from markovkit.numbers.bounds_array import BoundsArray
 from markovkit.numbers.rationals import decimal_text, fraction_text, precision, to_fraction
+from markovkit.numbers.rounding import allowance, rounded_down, rounded_up
 
 positive = st.builds(
     lambda top, bottom, power: Fraction(top, bottom) * Fraction(10) ** power,
@@ -94,6 +95,36 @@ def test_array_arithmetic_contains_the_exact_result(pairs):
     assert all(
         float(low) <= x <= float(high) for low, x, high in zip(a.floats()[0], left, a.floats()[1])
     )
+
+
+@given(st.lists(st.tuples(positive | st.just(Fraction(0)), positive), min_size=1, max_size=8))
+def test_array_comparisons_contain_the_exact_result(pairs):
+    left, right = zip(*pairs)
+    a, b = BoundsArray.of(left), BoundsArray.of(right)
+    assert min(left) in a.min() and a.min().within(1e-14)
+    assert a[a.argmax()].upper >= max(left) and a[a.argmin()].upper == min(x.upper for x in a)
+    assert a.nonzero().tolist() == [x > 0 for x in left]
+    sizes, negative = a.difference(b)
+    for i, (x, y) in enumerate(pairs):
+        assert abs(x - y) in sizes[i] and (negative[i] == (x < y) or sizes[i].lower == 0)
+        assert min(x, 1) in a.clip(upper=1)[i] and a.clip(upper=1)[i].upper <= 1
+        assert Bounds(x, x + y) in a.up_to(a + b)[i]
+        assert 3 / y in (3 / b)[i] and x / 8 in a.scaled(-3)[i]
+        middle = b.midpoints()[i]
+        assert Fraction(middle) in b[i] if 1e-307 < y < 1e307 else not 1e-307 < middle < 1e307
+
+
+@given(st.lists(st.floats(1e-20, 1e20), min_size=1, max_size=12))
+def test_allowances_cover_the_roundings_of_a_product(factors):
+    rounded, exact = math.prod(factors), math.prod(map(Fraction, factors))
+    assert rounded_down(rounded, len(factors)) <= exact <= rounded_up(rounded, len(factors))
+    assert abs(exact / Fraction(rounded) - 1) <= allowance(len(factors))
+
+
+@given(st.floats(1e-30, 0.5))
+def test_an_allowance_covers_the_inverse_of_an_error_and_its_own_rounding(error):
+    assert allowance(0, error) >= 1 / (1 - Fraction(error)) - 1
+    assert allowance(2**53) == allowance(0, math.nan) == math.inf
 
 
 def test_a_failed_write_leaves_the_old_file_whole(tmp_path):

@@ -6,19 +6,25 @@ An entry is exactly zero when its `upper` is.
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from fractions import Fraction
-from typing import Any
+from typing import overload
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from markovkit.errors import PrecisionError
 from markovkit.kernels import kernel
 from markovkit.numbers.bounds import Bounds
-from markovkit.numbers.floats import ROUNDOFF, split, two_sum
+from markovkit.numbers.floats import split, two_sum
 from markovkit.numbers.rationals import coprime_fraction
+from markovkit.numbers.rounding import allowance, compensated_allowance, rounded_down, rounded_up
 
-# Each factor covers the rounding of one operation and of the multiplication by the factor.
-DOWN, UP = 1 - 4 * ROUNDOFF, 1 + 4 * ROUNDOFF
+Parts = tuple[np.ndarray, np.ndarray, np.ndarray]
+Index = np.ndarray | slice | list[int]
+Scalar = Bounds | Fraction | int
+
+DOWN, UP = rounded_down(1.0), rounded_up(1.0)
 
 _ZERO_EXPONENT = -(2**60)
 
@@ -26,7 +32,9 @@ _ZERO_EXPONENT = -(2**60)
 class BoundsArray:
     """Indexing by an integer gives `Bounds`; by an array, mask or slice, a BoundsArray."""
 
-    def __init__(self, lower: Any, upper: Any = None, exponent: Any = 0) -> None:
+    def __init__(
+        self, lower: ArrayLike, upper: ArrayLike | None = None, exponent: ArrayLike = 0
+    ) -> None:
         """Finite floats ≥ 0, taken as exact; `upper` defaults to `lower`."""
         lower = np.ascontiguousarray(lower, np.float64)
         upper = lower if upper is None else np.ascontiguousarray(upper, np.float64)
@@ -36,7 +44,7 @@ class BoundsArray:
         _normalise(lower, upper, self.exponent, self.lower, self.upper)
 
     @classmethod
-    def of(cls, values: Iterable[Bounds | Fraction | int]) -> "BoundsArray":
+    def of(cls, values: Iterable[Scalar]) -> "BoundsArray":
         """Enclose finite exact numbers or Bounds."""
         ends = [
             (value.lower, value.upper) if isinstance(value, Bounds) else (value, value)
@@ -51,64 +59,141 @@ class BoundsArray:
             exponents.append(exponent)
         return cls(lowers, uppers, exponents)
 
+    @classmethod
+    def joined(cls, *arrays: "BoundsArray") -> "BoundsArray":
+        """The entries of several arrays, one after another."""
+        return cls(*(np.concatenate(part) for part in zip(*(array.parts for array in arrays))))
+
+    @property
+    def parts(self) -> Parts:
+        """(lower, upper, exponent), for a kernel to read. `BoundsArray(*parts)` is the way back."""
+        return self.lower, self.upper, self.exponent
+
     def __len__(self) -> int:
         return len(self.lower)
 
-    def __getitem__(self, index: Any) -> Any:
+    def __iter__(self) -> Iterator[Bounds]:
+        return (self[i] for i in range(len(self)))
+
+    @overload
+    def __getitem__(self, index: int | np.integer) -> Bounds: ...
+    @overload
+    def __getitem__(self, index: Index) -> "BoundsArray": ...
+    def __getitem__(self, index: int | np.integer | Index) -> "Bounds | BoundsArray":
         lower, upper, exponent = self.lower[index], self.upper[index], self.exponent[index]
         if lower.ndim:
             return BoundsArray(lower, upper, exponent)
-        return Bounds(_scaled(float(lower), int(exponent)), _scaled(float(upper), int(exponent)))
+        power = int(exponent)
+        return Bounds(_fraction(float(lower), power), _fraction(float(upper), power))
 
-    def __setitem__(self, index: Any, other: "BoundsArray") -> None:
-        self.lower[index], self.upper[index] = other.lower, other.upper
-        self.exponent[index] = other.exponent
+    def __setitem__(self, index: Index, other: "BoundsArray") -> None:
+        self.lower[index], self.upper[index], self.exponent[index] = other.parts
 
-    def __mul__(self, other: "BoundsArray") -> "BoundsArray":
+    def __mul__(self, other: "BoundsArray | Scalar") -> "BoundsArray":
+        other = _as_array(other)
         lower, upper = self.lower * other.lower * DOWN, self.upper * other.upper * UP
         return BoundsArray(lower, upper, self.exponent + other.exponent)
 
-    def __truediv__(self, other: "BoundsArray") -> "BoundsArray":
+    def __truediv__(self, other: "BoundsArray | Scalar") -> "BoundsArray":
+        other = _as_array(other)
         if not other.lower.all():
             raise ZeroDivisionError("the divisor's bounds contain zero")
         lower, upper = self.lower / other.upper * DOWN, self.upper / other.lower * UP
         return BoundsArray(lower, upper, self.exponent - other.exponent)
 
+    def __rtruediv__(self, other: Scalar) -> "BoundsArray":
+        return _as_array(other) / self
+
     def __add__(self, other: "BoundsArray") -> "BoundsArray":
-        stacked = BoundsArray(
-            np.append(self.lower, other.lower),
-            np.append(self.upper, other.upper),
-            np.append(self.exponent, other.exponent),
-        )
-        return stacked.sums(np.tile(np.arange(len(self)), 2), len(self))
+        return BoundsArray.joined(self, other).sums(np.tile(np.arange(len(self)), 2), len(self))
+
+    def difference(self, other: "BoundsArray") -> tuple["BoundsArray", np.ndarray]:
+        """|self − other|, and where the difference is surely negative.
+
+        Where the sign is in doubt, the bounds on the size start at zero.
+        """
+        exponent = np.maximum(self.exponent, other.exponent)
+        (a, b), (c, d) = self.scaled(-exponent).floats(), other.scaled(-exponent).floats()
+        least, most = np.maximum(np.maximum(a - d, c - b), 0), np.maximum(b - c, d - a)
+        return BoundsArray(least * DOWN, most * UP, exponent), c > b
 
     def sums(self, groups: np.ndarray, count: int) -> "BoundsArray":
         """Entry g of the result is the sum of the entries i with groups[i] == g < count."""
         if len(groups) != len(self):
             raise ValueError("each entry needs one group")
-        groups = groups.astype(np.int64, copy=False)
-        return BoundsArray(*_sums(self.lower, self.upper, self.exponent, groups, count))
+        return BoundsArray(*_sums(*self.parts, groups.astype(np.int64, copy=False), count))
+
+    def total(self) -> "BoundsArray":
+        """The sum as an array of one entry, which is cheap at any magnitude."""
+        return self.sums(np.zeros(len(self), np.int64), 1)
 
     def sum(self) -> Bounds:
-        return self.sums(np.zeros(len(self), np.int64), 1)[0]
+        return self.total()[0]
+
+    def argmax(self) -> int:
+        """The first entry with the largest upper end."""
+        return int(np.where(self.exponent == self.exponent.max(), self.upper, 0).argmax())
+
+    def argmin(self) -> int:
+        """The first entry with the least upper end."""
+        return int(np.where(self.exponent == self.exponent.min(), self.upper, 1).argmin())
 
     def max(self) -> Bounds:
         """Bounds on the largest entry."""
-        with np.errstate(divide="ignore"):
-            lower = np.log2(self.lower) + (self.exponent - self.exponent.max())
-        leading = np.where(self.exponent == self.exponent.max(), self.upper, 0)
-        return Bounds(self[int(lower.argmax())].lower, self[int(leading.argmax())].upper)
+        return Bounds(self[self.lower_ends().argmax()].lower, self[self.argmax()].upper)
 
-    def widened(self, error: Any) -> "BoundsArray":
+    def min(self) -> Bounds:
+        """Bounds on the least entry."""
+        return Bounds(self[self.lower_ends().argmin()].lower, self[self.argmin()].upper)
+
+    def lower_ends(self) -> "BoundsArray":
+        """The lower ends, as exact numbers."""
+        return BoundsArray(self.lower, None, self.exponent)
+
+    def upper_ends(self) -> "BoundsArray":
+        """The upper ends, as exact numbers."""
+        return BoundsArray(self.upper, None, self.exponent)
+
+    def up_to(self, other: "BoundsArray") -> "BoundsArray":
+        """From these lower ends to the upper ends of `other`, which must not be below them."""
+        return BoundsArray(self.scaled(-other.exponent).floats()[0], other.upper, other.exponent)
+
+    def nonzero(self) -> np.ndarray:
+        """A mask of the entries that are not exactly zero."""
+        return self.upper > 0
+
+    def masked(self, keep: np.ndarray) -> "BoundsArray":
+        """The same entries on a mask, and exact zeros off it."""
+        return BoundsArray(self.lower * keep, self.upper * keep, self.exponent)
+
+    def clip(self, upper: float) -> "BoundsArray":
+        """Bounds on min(entry, upper), for a float upper > 0."""
+        mantissa, power = math.frexp(upper)
+        above = (self.exponent > power) | ((self.exponent == power) & (self.upper > mantissa))
+        lower = np.minimum(self[above].scaled(-power).floats()[0], mantissa)
+        clipped = self[:]
+        clipped[above] = BoundsArray(lower, np.full(len(lower), mantissa), power)
+        return clipped
+
+    def scaled(self, power: int | np.ndarray) -> "BoundsArray":
+        """The entries times 2**power, exactly."""
+        return BoundsArray(self.lower, self.upper, self.exponent + power)
+
+    def widened(self, error: float | np.ndarray) -> "BoundsArray":
         """Allow for a further relative error, a number or one for each entry."""
+        if not np.isfinite(error).all():
+            raise PrecisionError("rounding errors have grown too large to bound")
         lower = self.lower * np.maximum((1 - error) * DOWN, 0) * DOWN
         return BoundsArray(lower, self.upper * ((1 + error) * UP) * UP, self.exponent)
 
-    def width(self) -> float:
-        """At least the largest (upper - lower) / lower."""
+    def widths(self) -> np.ndarray:
+        """At least (upper − lower) / lower for each entry; zero for an exact zero."""
         with np.errstate(divide="ignore", invalid="ignore"):
-            widths = (self.upper - self.lower) / self.lower
-        return float(np.fmax.reduce(widths, initial=0.0)) * UP
+            return rounded_up(np.fmax((self.upper - self.lower) / self.lower, 0), 2)
+
+    def width(self) -> float:
+        """The largest of `widths`."""
+        return float(self.widths().max(initial=0.0))
 
     def floats(self) -> tuple[np.ndarray, np.ndarray]:
         """Plain lower and upper floats. Past the range of a float they are valid but loose."""
@@ -117,8 +202,23 @@ class BoundsArray:
             lower = np.ldexp(self.lower, np.minimum(exponent, 1024))
             return np.where(lower > 2.0**-1000, lower, 0), np.ldexp(self.upper, exponent)
 
+    def midpoints(self) -> np.ndarray:
+        """The middles of the bounds, with NaN for those that a float cannot hold."""
+        exponent = np.clip(self.exponent, -1021, 1023)
+        middles = np.ldexp((self.lower + self.upper) / 2, exponent.astype(np.int32))
+        return np.where((exponent == self.exponent) | (self.upper == 0), middles, np.nan)
 
-def _scaled(value: float, exponent: int) -> Fraction:
+    def log2(self) -> np.ndarray:
+        """About log₂ of each upper end, and −inf for zero: for choices, estimates and plots."""
+        with np.errstate(divide="ignore"):
+            return np.log2(self.upper) + self.exponent
+
+
+def _as_array(value: BoundsArray | Scalar) -> BoundsArray:
+    return value if isinstance(value, BoundsArray) else BoundsArray.of([value])
+
+
+def _fraction(value: float, exponent: int) -> Fraction:
     """value × 2**exponent, by shifts alone: a long list of answers would wait for the gcds."""
     if not value:
         return Fraction(0)
@@ -128,7 +228,9 @@ def _scaled(value: float, exponent: int) -> Fraction:
 
 
 @kernel
-def _normalise(lower: Any, upper: Any, exponent: Any, low: Any, high: Any) -> None:
+def _normalise(
+    lower: np.ndarray, upper: np.ndarray, exponent: np.ndarray, low: np.ndarray, high: np.ndarray
+) -> None:
     for i in range(len(lower)):
         if not 0 <= lower[i] <= upper[i] < np.inf:
             raise ValueError("bounds must be finite, ordered and not negative")
@@ -145,7 +247,9 @@ _HALVINGS = 2.0 ** -np.arange(501)
 
 
 @kernel
-def _sums(lower: Any, upper: Any, exponent: Any, groups: Any, count: int) -> tuple[Any, Any, Any]:
+def _sums(
+    lower: np.ndarray, upper: np.ndarray, exponent: np.ndarray, groups: np.ndarray, count: int
+) -> Parts:
     largest = np.full(count, _ZERO_EXPONENT)
     for i in range(len(groups)):
         largest[groups[i]] = max(largest[groups[i]], exponent[i])
@@ -158,7 +262,6 @@ def _sums(lower: Any, upper: Any, exponent: Any, groups: Any, count: int) -> tup
         parts[g, 1] += error
         parts[g, 2], error = two_sum(parts[g, 2], upper[i] * scale)
         parts[g, 3] += error
-    # A compensated sum of k terms ≥ 0 is off by at most u + (ku/(1 - ku))² (Ogita, Rump, Oishi).
-    margin = 6 * ROUNDOFF + (2 * len(groups) * ROUNDOFF) ** 2
+    margin = allowance(3, compensated_allowance(len(groups)))
     low = (parts[:, 0] + parts[:, 1]) * (1 - margin)
     return low, (parts[:, 2] + parts[:, 3]) * (1 + margin), largest

@@ -1,20 +1,28 @@
 """Error-free steps of floating-point arithmetic, on which the proofs of the bounds rest."""
 
 import math
-from typing import Any
+from collections.abc import Callable
+from typing import TypeVar, cast
 
 import numpy as np
 from numba import float64
-from numba.extending import intrinsic
+from numba.extending import intrinsic, register_jitable
 
 from markovkit.kernels import inlined
 
 ROUNDOFF = 2.0**-53
 """One float64 operation is off by at most this share of its result, barring underflow."""
 
+Function = TypeVar("Function", bound=Callable[..., object])
+
+
+def also_in_kernels(function: Function) -> Function:
+    """Leave a function as plain Python, and let kernels call a strict compiled copy of it."""
+    return cast(Function, register_jitable(fastmath=False)(function))
+
 
 @intrinsic
-def _fused_multiply_add(typing_context: Any, a: Any, b: Any, c: Any) -> Any:
+def _fused_multiply_add(typing_context: object, a: object, b: object, c: object) -> object:
     """a*b + c with one rounding. Python has no math.fma before 3.13."""
     return float64(float64, float64, float64), lambda _, builder, __, args: builder.fma(*args)
 
@@ -35,9 +43,10 @@ def two_product(a: float, b: float) -> tuple[float, float]:
 
 
 @inlined
-def split(value: float) -> tuple[float, Any]:
+def split(value: float) -> tuple[float, int]:
     """`math.frexp` of a positive float, without the cost of a call unless it is subnormal."""
     bits = np.float64(value).view(np.int64)
     if bits < 2**52:
         return math.frexp(value)
-    return np.int64(bits & (2**52 - 1) | 1022 << 52).view(np.float64), (bits >> 52) - 1022
+    mantissa = np.int64(bits & (2**52 - 1) | 1022 << 52).view(np.float64)
+    return mantissa, int(bits >> 52) - 1022

@@ -7,7 +7,6 @@ are below 2**-100 (Joldes, Muller and Popescu, 2017).
 """
 
 import math
-from typing import Any
 
 import numpy as np
 
@@ -16,17 +15,20 @@ from markovkit.numbers.floats import split, two_product, two_sum
 
 Wide = tuple[float, float, float]
 
+ERROR = 2.0**-100
+"""The relative error of one sum, product, quotient or conversion."""
+
 STEP = 256
 ZERO, ONE = (0.0, 0.0, -1e15), (1.0, 0.0, 0.0)
 
 
 @inlined
-def load(array: Any, index: Any) -> Wide:
+def load(array: np.ndarray, index: int | np.integer) -> Wide:
     return array[index, 0], array[index, 1], array[index, 2]
 
 
 @inlined
-def store(array: Any, index: Any, value: Wide) -> None:
+def store(array: np.ndarray, index: int | np.integer, value: Wide) -> None:
     array[index, 0], array[index, 1], array[index, 2] = value
 
 
