@@ -14,9 +14,9 @@ from typing import Any
 import numpy as np
 
 from markovkit.errors import InputError
+from markovkit.formats.links import Links, Reading, weight_in
 from markovkit.formats.table_arrays import Cells, read_cells
 from markovkit.formats.tables import is_number, with_decimal_point
-from markovkit.graphs.graph import Graph, from_links, weight_in
 
 _NOUN = "(node|vertex|id|end|name|person|agent|player|user)"
 _FIRST = re.compile(f"{_NOUN}?(source|src|from|start|tail){_NOUN}*|{_NOUN}+[1aui]")
@@ -36,7 +36,7 @@ _SPREADSHEET_ERROR = re.compile(
 _TITLE_ROWS = 10
 
 
-def from_edge_list(text: str, name: str) -> Graph:
+def read_edge_list(text: str, name: str, reading: Reading) -> Links:
     """Vertices come in order of first appearance. They are ints if all are whole numbers."""
     if "#" in text and (error := _SPREADSHEET_ERROR.search(text)):  # it would pass for a comment
         raise InputError(f"{name} has the spreadsheet error {error[1]} in place of a vertex")
@@ -59,9 +59,12 @@ def from_edge_list(text: str, name: str) -> Graph:
         )
     labels, positions = _vertices(cells, ends[top:].ravel(), name)
     spare = [column for column in range(width) if column not in (first, second)]
-    weights = _weights(cells, top, _weight_column(cells, top, header, spare), name)
+    column = _weight_column(cells, top, header, spare)
+    weights = _weights(cells, top, column, name)
     types = cells.texts(cells.column(header.index("type"))[top:]) if "type" in header else []
-    return from_links(name, labels, positions, weights, "directed" in map(str.lower, set(types)))
+    directed = "directed" in map(str.lower, set(types))
+    doubt = "a column of numbers"
+    return Links(labels, positions.reshape(-1, 2), weights, directed or None, True, doubt)
 
 
 def _as_table(text: str) -> str:

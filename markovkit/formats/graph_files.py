@@ -7,9 +7,18 @@ from typing import Any
 
 from markovkit.errors import InputError
 from markovkit.files import PathLike, read_text
-from markovkit.formats.edge_lists import from_edge_list
+from markovkit.formats.edge_lists import read_edge_list
 from markovkit.formats.graphml import read_graphml
-from markovkit.graphs.graph import WEIGHT_NAMES, Graph, from_links, from_networkx
+from markovkit.formats.links import (
+    WEIGHT_NAMES,
+    Links,
+    Reading,
+    graph_of,
+    links_of_graph,
+    links_of_networkx,
+)
+from markovkit.graphs import families
+from markovkit.graphs.graph import Graph
 
 GRAPH6_SUFFIXES = (".g6", ".graph6", ".s6", ".sparse6")
 # Read as an edge list, some of these would lose their directions or isolated vertices unseen.
@@ -23,25 +32,67 @@ def names_a_file(text: str) -> bool:
     return os.path.isfile(text) or (":" not in text and ("." in text or os.sep in text))
 
 
-def read_graph(path: PathLike) -> Graph:
-    name, suffix = os.fspath(path), Path(path).suffix.lower()
+def read_graph(
+    source: object,
+    *,
+    weight: str | None = "weight",
+    weighted: bool | None = None,
+    directed: bool | None = None,
+    drop_loops: bool = False,
+) -> Graph:
+    """A Graph from a family such as "cycle:12", a file, a networkx graph or a Graph.
+
+    Args:
+        weight: the attribute or column that holds the weights. None ignores it.
+        weighted: True takes a list's further column as weights, and adds up its repeats.
+            False gives every joined pair the weight 1.
+        directed: True reads each row of a list as an arc. False makes each arc an edge.
+        drop_loops: leave out the arcs from a vertex to itself.
+
+    >>> import networkx as nx
+    >>> read_graph(nx.karate_club_graph()).description
+    '34 vertices, 78 edges, weighted'
+    """
+    reading = Reading(weight, weighted, directed, drop_loops)
+    if isinstance(source, Graph):
+        if source.is_family or reading == Reading():
+            return source
+        return graph_of(source.name, links_of_graph(source), reading)
+    if isinstance(source, str) and not names_a_file(source):
+        if families.family_of(source) != "graph6":
+            return families.build(source)
+        code = source.partition(":")[2]
+        return graph_of(f"graph6:{code}", _graph6_links(code, source), reading)
+    if isinstance(source, str | os.PathLike):
+        return graph_of(os.fspath(source), _file_links(os.fspath(source), reading), reading)
+    if hasattr(source, "is_multigraph"):
+        name = str(getattr(source, "name", "")) or "the graph"
+        return graph_of(name, links_of_networkx(source, weight), reading)
+    raise InputError(
+        f"a graph is a family such as cycle:12, a file or a networkx graph, "
+        f"not {type(source).__name__}"
+    )
+
+
+def _file_links(name: str, reading: Reading) -> Links:
+    suffix = Path(name).suffix.lower()
     if suffix in GRAPH6_SUFFIXES:
-        codes = graph6_codes(path)
+        codes = graph6_codes(name)
         if len(codes) > 1:
             raise InputError(
                 f"{name} holds {len(codes):,} graphs; `markovkit sweep` takes them all"
             )
-        return from_graph6(codes[0], name)
+        return _graph6_links(codes[0], name)
     if suffix in (".graphml", ".xml"):
-        return from_links(name, *_parsed(read_graphml, path, name, "GraphML"))
+        return _parsed(lambda path: read_graphml(path, reading.weight), name, name, "GraphML")
     if suffix == ".gml":
-        return from_networkx(_parsed(_parse_gml, read_text(path), name, "GML"), name)
+        return links_of_networkx(_parsed(_parse_gml, read_text(name), name, "GML"), reading.weight)
     if suffix in _OTHER_FORMATS:
         raise InputError(
             f"cannot read {name}: a graph file is GraphML, GML, graph6 or a plain edge list, not "
             f"{suffix}. Convert it, or load it with networkx and pass the graph to Process"
         )
-    return from_edge_list(read_text(path), name)
+    return read_edge_list(read_text(name), name, reading)
 
 
 def graph6_codes(path: PathLike) -> list[str]:
@@ -51,9 +102,8 @@ def graph6_codes(path: PathLike) -> list[str]:
     return codes
 
 
-def from_graph6(code: str, name: str | None = None) -> Graph:
-    name = name or f"graph6:{code}"
-    return from_networkx(_parsed(_parse_graph6, code, name, "graph6"), name)
+def _graph6_links(code: str, name: str) -> Links:
+    return links_of_networkx(_parsed(_parse_graph6, code, name, "graph6"), None)
 
 
 def to_graph6(graph: Graph) -> str:

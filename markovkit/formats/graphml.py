@@ -5,15 +5,15 @@ graphs, adds undeclared vertices, merges parallel edges with one id, and misses 
 """
 
 from pathlib import Path
-from typing import Any
 from xml.etree import ElementTree
 
+import numpy as np
+
 from markovkit.files import PathLike
-from markovkit.graphs.graph import weight_in
+from markovkit.formats.links import Links, weight_in
 
 
-def read_graphml(path: PathLike) -> tuple[list[Any], list[int], list[Any], bool]:
-    """The labels, ends, weights and directedness, as `from_links` takes them."""
+def read_graphml(path: PathLike, weight: str | None) -> Links:
     root = ElementTree.fromstring(Path(path).read_bytes().lstrip())
     space = root.tag[: root.tag.find("}") + 1]  # some programs omit the namespace
     graphs = list(root.iter(space + "graph"))
@@ -41,10 +41,10 @@ def read_graphml(path: PathLike) -> tuple[list[Any], list[int], list[Any], bool]
                 raise ValueError(f"an edge ends at {label!r}, which is not the id of a node")
             ends.append(position[label])
         given = {names.get(data.get("key"), data.get("key")): data.text for data in edge}
-        weights.append(weight_in(defaults | given))
+        weights.append(weight_in(defaults | given, 1, weight))
 
     usual = "true" if graph.get("edgedefault") == "directed" else "false"
     kinds = {edge.get("directed", usual) in ("true", "1") for edge in edges}
     if len(kinds) > 1:
         raise ValueError("it mixes directed and undirected edges")
-    return list(position), ends, weights, True in kinds
+    return Links(list(position), np.array(ends, np.int64).reshape(-1, 2), weights, True in kinds)

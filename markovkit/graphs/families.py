@@ -11,38 +11,89 @@ from collections.abc import Callable
 from decimal import Decimal
 from difflib import get_close_matches
 from fractions import Fraction
-from typing import Any
+from functools import cached_property
 
 import numpy as np
 
 from markovkit.errors import InputError, TooLargeError
-from markovkit.formats.graph_files import from_graph6
-from markovkit.graphs.graph import Blocks, Graph
+from markovkit.graphs.graph import Arcs, Blocks, Graph, require_edges, sorted_edges
 from markovkit.numbers.rationals import to_fraction
+
+Parameters = dict[str, int | Fraction | str]
 
 MAX_ORDER = 10**18
 MAX_RANDOM_ORDER = 2**31
 
 
-def _complete(name: str, n: int) -> Graph:
-    return Graph(
+class Family(Graph):
+    """A simple graph that its name gives, and whose edges are listed on demand."""
+
+    is_family = True
+
+    def __init__(
+        self,
+        name: str,
+        order: int,
+        edge_count: int,
+        list_edges: Callable[[], np.ndarray],
+        *,
+        blocks: Blocks | None = None,
+        transitive: bool = False,
+        bytes_per_edge: int = 64,
+    ) -> None:
+        require_edges(name, edge_count)
+        self.name, self.labels, self.notes = name, range(order), ()
+        self.order, self.edge_count, self.arc_count = order, edge_count, 2 * edge_count
+        self.is_directed = self.is_weighted = False
+        self.unit, self.loops = Fraction(1), np.empty(0, np.int64)
+        self.transitive, self.bytes_per_edge = transitive, bytes_per_edge
+        self._list_edges, self._blocks = list_edges, blocks
+
+    @cached_property
+    def edges(self) -> np.ndarray:
+        self._require(self.bytes_per_edge * self.edge_count)
+        first, second = self._list_edges().astype(np.int64, copy=False).T
+        return sorted_edges(first, second, self.order)
+
+    @cached_property
+    def arcs(self) -> Arcs:
+        self._require(48 * self.arc_count)
+        first, second = self.edges.T
+        codes = np.concatenate((first * self.order + second, second * self.order + first))
+        tails, heads = np.divmod(np.sort(codes), self.order)
+        return Arcs(tails, heads, np.ones(len(codes), np.int64))
+
+    @property
+    def has_blocks(self) -> bool:
+        return self.is_complete or self._blocks is not None
+
+    def blocks(self) -> Blocks:
+        return super().blocks() if self.is_complete or self._blocks is None else self._blocks
+
+    def __reduce__(self) -> tuple[Callable[[str], "Family"], tuple[str]]:
+        """It travels to another process as its name."""
+        return build, (self.name,)
+
+
+def _complete(name: str, n: int) -> Family:
+    return Family(
         name, n, math.comb(n, 2), lambda: np.transpose(np.triu_indices(n, 1)), transitive=True
     )
 
 
-def _star(name: str, n: int) -> Graph:
+def _star(name: str, n: int) -> Family:
     return _bipartite(name, 1, max(n - 1, 0))
 
 
-def _bipartite(name: str, a: int, b: int) -> Graph:
+def _bipartite(name: str, a: int, b: int) -> Family:
     def edges() -> np.ndarray:
         return np.indices((a, b)).reshape(2, -1).T + (0, a)
 
     blocks = Blocks(np.array([a, b]), np.zeros(2, bool), np.array([[0, 1]]))
-    return Graph(name, a + b, a * b, edges, blocks=blocks, transitive=a == b)
+    return Family(name, a + b, a * b, edges, blocks=blocks, transitive=a == b)
 
 
-def _lattice(name: str, sides: tuple[int, ...], wrap: bool) -> Graph:
+def _lattice(name: str, sides: tuple[int, ...], wrap: bool) -> Family:
     order = _checked(name, math.prod(sides))
 
     def edges() -> np.ndarray:
@@ -53,69 +104,69 @@ def _lattice(name: str, sides: tuple[int, ...], wrap: bool) -> Graph:
         return np.concatenate(parts)
 
     count = order and sum(order if wrap else order - order // side for side in sides)
-    return Graph(name, order, count, edges, transitive=wrap or max(sides, default=0) == 2)
+    return Family(name, order, count, edges, transitive=wrap or max(sides, default=0) == 2)
 
 
-def _grid(name: str, *sides: int) -> Graph:
+def _grid(name: str, *sides: int) -> Family:
     return _lattice(name, sides, wrap=False)
 
 
-def _torus(name: str, *sides: int) -> Graph:
+def _torus(name: str, *sides: int) -> Family:
     if min(sides) < 3:
         raise InputError(f"{name} is too small: closing a ring takes at least 3 vertices")
     return _lattice(name, sides, wrap=True)
 
 
-def _hypercube(name: str, dimension: int) -> Graph:
+def _hypercube(name: str, dimension: int) -> Family:
     return _grid(name, *[2] * min(dimension, 64))  # 64 is already past MAX_ORDER
 
 
-def _tree(name: str, order: int, parent: Callable[[np.ndarray], np.ndarray]) -> Graph:
+def _tree(name: str, order: int, parent: Callable[[np.ndarray], np.ndarray]) -> Family:
     def edges() -> np.ndarray:
         children = np.arange(1, order)
         return np.column_stack((parent(children), children))
 
-    return Graph(name, _checked(name, order), max(order - 1, 0), edges)
+    return Family(name, _checked(name, order), max(order - 1, 0), edges)
 
 
-def _balanced_tree(name: str, branches: int, height: int) -> Graph:
+def _balanced_tree(name: str, branches: int, height: int) -> Family:
     levels = range(min(height, 64) + 1)
     order = height + 1 if branches == 1 else sum(branches**level for level in levels)
     return _tree(name, order, lambda v: (v - 1) // branches)
 
 
-def _caterpillar(name: str, spine: int, legs: int) -> Graph:
+def _caterpillar(name: str, spine: int, legs: int) -> Family:
     return _tree(
         name, spine * (legs + 1), lambda v: np.where(v < spine, v - 1, (v - spine) // max(legs, 1))
     )
 
 
-def _drawn(name: str, order: int, count: int, generator: str, *values: Any, seed: int) -> Graph:
-    def edges() -> list[tuple[int, int]]:
+def _drawn(name: str, order: int, count: int, generator: str, *values: float, seed: int) -> Family:
+    def edges() -> np.ndarray:
         import networkx as nx
 
-        return list(getattr(nx, generator)(*values, seed=seed).edges)
+        return np.array(list(getattr(nx, generator)(*values, seed=seed).edges))
 
-    return Graph(name, order, count, edges, bytes_per_edge=1000)
+    return Family(name, order, count, edges, bytes_per_edge=1000)
 
 
-def _random_regular(name: str, n: int, degree: int, seed: int) -> Graph:
+def _random_regular(name: str, n: int, degree: int, seed: int) -> Family:
     if degree >= n or n * degree % 2:
         raise InputError(f"{name} does not exist: DEGREE must be below N, and N times it even")
     return _drawn(name, n, n * degree // 2, "random_regular_graph", degree, n, seed=seed)
 
 
-def _random_tree(name: str, n: int, seed: int) -> Graph:
+def _random_tree(name: str, n: int, seed: int) -> Family:
     return _drawn(name, n, max(n - 1, 0), "random_labeled_tree", n, seed=seed)
 
 
-def _small_world(name: str, n: int, degree: int, p: Fraction, seed: int) -> Graph:
+def _small_world(name: str, n: int, degree: int, p: Fraction, seed: int) -> Family:
     if degree >= n or degree % 2:
         raise InputError(f"{name} does not exist: DEGREE must be even and below N")
     return _drawn(name, n, n * degree // 2, "watts_strogatz_graph", n, degree, float(p), seed=seed)
 
 
-def _erdos_renyi(name: str, n: int, p: Fraction, seed: int) -> Graph:
+def _erdos_renyi(name: str, n: int, p: Fraction, seed: int) -> Family:
     """Draw the number of edges first, so that it is known before they are listed."""
     pairs = math.comb(_checked(name, n, MAX_RANDOM_ORDER), 2)
     count = int(np.random.default_rng([seed, 0]).binomial(pairs, float(p)))
@@ -125,11 +176,11 @@ def _erdos_renyi(name: str, n: int, p: Fraction, seed: int) -> Graph:
         gap, first = np.divmod(chosen, n)  # each pair is (u, u + gap + 1 mod n) exactly once
         return np.column_stack((first, (first + gap + 1) % n))
 
-    return Graph(name, n, count, edges, bytes_per_edge=500)
+    return Family(name, n, count, edges, bytes_per_edge=500)
 
 
 # P is a probability, and every other parameter a whole number.
-FAMILIES: dict[str, tuple[Callable[..., Graph], str]] = {
+FAMILIES: dict[str, tuple[Callable[..., Family], str]] = {
     "cycle": (_torus, "N"),
     "path": (_grid, "N"),
     "complete": (_complete, "N"),
@@ -163,12 +214,12 @@ def family_of(spec: str) -> str:
     return _ALIASES.get(family, family)
 
 
-def parse(spec: str, default_seed: Any = 0) -> tuple[str, dict[str, Any]]:
+def parse(spec: str, default_seed: int | str = 0) -> tuple[str, Parameters]:
     """The family and its parameters by name."""
     family = family_of(spec)
     if family not in FAMILIES:
         near = get_close_matches(family, [*FAMILIES, *_ALIASES], n=1)
-        hint = "".join(f" Did you mean {family_of(other)}?" for other in near)
+        hint = f" Did you mean {family_of(near[0])}?" if near else ""
         raise InputError(
             f"{spec!r} is neither a file nor a known family.{hint} "
             f"The families are {', '.join(FAMILIES)}."
@@ -181,15 +232,16 @@ def parse(spec: str, default_seed: Any = 0) -> tuple[str, dict[str, Any]]:
         keys.pop()
     if len(words) != len(keys):
         raise InputError(f"cannot read the size of {spec!r}; write {family}:{usage}")
-    values: dict[str, Any] = {}
+    values: Parameters = {}
     for key, word in zip(keys, words):
         word = word.removeprefix(f"{key.lower()}=")
         if key == "P":
-            values[key] = to_fraction(word, f"P in {family}:{usage}")
-            if not 0 <= values[key] <= 1:
+            values[key] = chance = to_fraction(word, f"P in {family}:{usage}")
+            if not 0 <= chance <= 1:
                 raise InputError(f"the probability in {spec!r} is outside [0, 1]")
         elif not re.fullmatch("[0-9]+(e[0-9]{1,2})?", word):
-            hint = ". A range, such as 4..9, is for a sweep" * bool(re.search(r"\d(\.\.|-)", word))
+            is_range = re.search(r"\d(\.\.|-)", word)
+            hint = ". A range, such as 4..9, is for a sweep" if is_range else ""
             raise InputError(
                 f"in {spec!r}, {key} must be a whole number; write {family}:{usage}{hint}"
             )
@@ -197,16 +249,16 @@ def parse(spec: str, default_seed: Any = 0) -> tuple[str, dict[str, Any]]:
             raise TooLargeError(f"{key} in {family}:{usage} is limited to 18 digits")
         else:
             values[key] = int(Decimal(word))
-    return family, values | {"SEED": default_seed} if seedless else values
+    if seedless:
+        values["SEED"] = default_seed
+    return family, values
 
 
-def standard_name(family: str, values: dict[str, Any]) -> str:
+def standard_name(family: str, values: Parameters) -> str:
     return f"{family}:" + _PARAMETER.sub(lambda key: str(values[key[0]]), FAMILIES[family][1])
 
 
-def build(spec: str) -> Graph:
-    if family_of(spec) == "graph6":
-        return from_graph6(spec.partition(":")[2])
+def build(spec: str) -> Family:
     family, values = parse(spec)
     return FAMILIES[family][0](standard_name(family, values), *values.values())
 

@@ -1,23 +1,71 @@
-"""Simple undirected graphs on the vertices 0 .. order - 1, whose edges are listed on demand.
+"""Graphs on the vertices 0 .. order - 1.
 
-The process draws an edge uniformly. So weights, parallel edges and directions are accepted
-exactly when they leave that draw uniform, and are refused otherwise.
+A graph is a set of arcs (u, v), from the tail u to the head v, with weights w(u, v) > 0. An
+undirected edge is two arcs, and a loop is one. The graph is directed if w(u, v) differs from
+w(v, u) somewhere, weighted if two arcs differ in weight, and simple if it is neither and has no
+loop.
 """
 
-import os
-from collections.abc import Callable, Hashable, Mapping, Sequence
+import math
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from markovkit.errors import InputError
 from markovkit.machine import require_memory
-from markovkit.numbers.rationals import fraction_text, to_fraction
+from markovkit.numbers.rationals import fraction_text
 
-WEIGHT_NAMES = ("weight", "weights", "value")
+if TYPE_CHECKING:
+    import networkx as nx
+
+
+@dataclass(frozen=True, eq=False)
+class Arcs:
+    """Arc i runs from `tails[i]` to `heads[i]`, and has the weight `weights[i] * unit`.
+
+    The arcs are distinct, and sorted by tail and then head. The weights are positive coprime
+    integers: int64 if their sum is below 2**62, and otherwise Python's own.
+    """
+
+    tails: np.ndarray
+    heads: np.ndarray
+    weights: np.ndarray
+    unit: Fraction = Fraction(1)
+
+    @classmethod
+    def summed(
+        cls, tails: np.ndarray, heads: np.ndarray, weights: np.ndarray, unit: Fraction = Fraction(1)
+    ) -> "Arcs":
+        """From arcs in any order with positive integer weights. Parallel arcs add up."""
+        if len(tails) == 0:
+            return cls(tails, heads, weights)
+        span = int(max(tails.max(), heads.max())) + 1
+        codes = tails.astype(np.int64) * span + heads
+        by_code = np.argsort(codes, kind="stable")
+        firsts = np.flatnonzero(np.diff(codes[by_code], prepend=-1))
+        if int(weights.max()) * len(weights) >= 2**62:
+            weights = weights.astype(object)
+        totals = np.add.reduceat(weights[by_code], firsts)
+        divisor = math.gcd(*set(totals.tolist()))
+        totals //= divisor
+        if totals.sum() < 2**62:
+            totals = totals.astype(np.int64)
+        tails, heads = np.divmod(codes[by_code[firsts]], span)
+        return cls(tails, heads, totals, unit * divisor)
+
+    def __len__(self) -> int:
+        return len(self.tails)
+
+    def reverse_weights(self) -> np.ndarray:
+        """For each arc (u, v), the integer weight of (v, u), or 0 if there is no such arc."""
+        span = int(max(self.tails.max(), self.heads.max())) + 1
+        codes, reverses = self.tails * span + self.heads, self.heads * span + self.tails
+        places = np.searchsorted(codes, reverses) % len(codes)
+        return np.where(codes[places] == reverses, self.weights[places], 0)
 
 
 @dataclass(frozen=True)
@@ -25,7 +73,8 @@ class Blocks:
     """A partition into twin classes. Block i is the next `sizes[i]` vertices in order.
 
     Inside block i every pair is an edge if `cliques[i]`, and none otherwise. For each row (i, j)
-    of `edges`, every vertex of block i is joined to every vertex of block j.
+    of `edges`, every vertex of block i is joined to every vertex of block j. Only a simple graph
+    has blocks of several vertices.
     """
 
     sizes: np.ndarray
@@ -39,180 +88,148 @@ class Blocks:
 
 
 class Graph:
-    """`name`, `order` and `edge_count` are exact and cost nothing; the rest is built on demand.
+    """A graph with named vertices, as `markovkit.formats.read_graph` makes it.
 
-    `labels[v]` is the user's name for vertex v. `transitive` is true only if all vertices are
-    known to be alike; false says nothing.
+    Attributes:
+        labels: the user's name for each vertex.
+        order, arc_count: the numbers of vertices and of arcs.
+        edge_count: the number of edges and loops, or of arcs if the graph is directed.
+        is_directed, is_weighted: as defined above, whatever the type of the source.
+        loops: the vertices that have a loop.
+        unit: the same as `arcs.unit`. In a graph that is not weighted, every arc's weight.
+        notes: what was decided in reading it, such as "2 loops dropped".
+
+    None of these lists the edges of a family.
+
+    >>> from markovkit.formats.graph_files import read_graph
+    >>> read_graph("complete:100000").description
+    '100,000 vertices, 4,999,950,000 edges'
     """
 
+    is_family = False
+    """Does its name alone give it? Any other graph is already in memory."""
+    transitive = False
+    """True only if all vertices are known to be alike; false says nothing."""
+    bytes_per_edge = 64
+    """What listing the edges takes."""
+
     def __init__(
-        self,
-        name: str,
-        order: int,
-        edge_count: int,
-        list_edges: Callable[[], Any],
-        *,
-        labels: Sequence[Hashable] | None = None,
-        blocks: Blocks | None = None,
-        transitive: bool = False,
-        bytes_per_edge: int = 64,
+        self, name: str, labels: Sequence[Hashable], arcs: Arcs, notes: Sequence[str] = ()
     ) -> None:
-        if edge_count == 0:
-            raise InputError(f"{name} has no edges, so the process has no step to take")
-        self.name, self.order, self.edge_count = name, order, edge_count
-        self.labels: Sequence[Hashable] = range(order) if labels is None else labels
-        self.transitive = transitive
-        self._list_edges, self._blocks, self.bytes_per_edge = list_edges, blocks, bytes_per_edge
+        require_edges(name, len(arcs))
+        self.name, self.labels, self.notes = name, labels, tuple(notes)
+        self.order, self.arc_count, self.unit = len(labels), len(arcs), arcs.unit
+        self._arcs = arcs
+        self.loops: np.ndarray = arcs.tails[arcs.tails == arcs.heads]
+        self.is_weighted = bool((arcs.weights != 1).any())
+        self.is_directed = bool((arcs.weights != arcs.reverse_weights()).any())
+        self.edge_count = len(arcs) if self.is_directed else (len(arcs) + len(self.loops)) // 2
 
     @property
-    def is_family(self) -> bool:
-        """Does its name alone give it? Any other graph is already in memory."""
-        return isinstance(self.labels, range)
+    def arcs(self) -> Arcs:
+        return self._arcs
+
+    @cached_property
+    def edges(self) -> np.ndarray:
+        """One row (u, v) with u < v for each pair that an arc joins, in increasing order."""
+        arcs = self.arcs
+        is_first = arcs.tails < arcs.heads
+        if self.is_directed:
+            is_first |= arcs.reverse_weights() == 0
+        return sorted_edges(arcs.tails[is_first], arcs.heads[is_first], self.order)
+
+    @property
+    def is_simple(self) -> bool:
+        return not (self.is_directed or self.is_weighted or len(self.loops))
 
     @property
     def is_complete(self) -> bool:
-        return 2 * self.edge_count == self.order * (self.order - 1)
+        """Is it simple, with every pair joined?"""
+        return self.is_simple and 2 * self.edge_count == self.order * (self.order - 1)
 
     @property
     def has_blocks(self) -> bool:
         """Does `blocks()` do without the list of edges?"""
-        return self.is_complete or self._blocks is not None
-
-    @cached_property
-    def edges(self) -> np.ndarray:
-        """One row (u, v) with u < v for each edge, in increasing order."""
-        self._require(self.bytes_per_edge * self.edge_count)
-        first, second = np.asarray(self._list_edges(), dtype=np.int64).reshape(-1, 2).T
-        pairs = np.sort(_pair_codes(first, second, self.order))
-        edges = np.column_stack(np.divmod(pairs, self.order))
-        edges.flags.writeable = False
-        return edges
+        return self.is_complete
 
     def blocks(self) -> Blocks:
         """The twin classes known without a search; by default, single vertices."""
         if self.is_complete:
             return Blocks(np.array([self.order]), np.array([True]), np.empty((0, 2), np.int64))
-        if self._blocks is not None:
-            return self._blocks
         self._require(9 * self.order)
         return Blocks(np.ones(self.order, np.int64), np.zeros(self.order, bool), self.edges)
 
-    def to_networkx(self) -> Any:
+    @property
+    def description(self) -> str:
+        """Its size, and whatever sets it apart from a plain list of edges."""
+        parts = [f"{self.order:,} vertices"]
+        if self.is_directed:
+            parts += [counted(self.arc_count, "arc"), "directed"]
+        else:
+            parts.append(counted(self.edge_count, "edge"))
+        if self.is_weighted:
+            parts.append("weighted")
+        elif self.unit != 1:
+            parts.append(f"every weight {fraction_text(self.unit)}")
+        if len(self.loops):
+            parts.append(counted(len(self.loops), "loop"))
+        return ", ".join([*parts, *self.notes])
+
+    def to_networkx(self) -> "nx.Graph":
+        """A DiGraph if it is directed. Unless all are 1, the weights are Fractions in `weight`."""
         import networkx as nx
 
         self._require(500 * (self.order + self.edge_count))
-        graph = nx.empty_graph(list(self.labels))
-        graph.add_edges_from((self.labels[u], self.labels[v]) for u, v in self.edges.tolist())
+        graph = nx.empty_graph(list(self.labels), nx.DiGraph if self.is_directed else nx.Graph)
+        arcs = self.arcs
+        for u, v, weight in zip(arcs.tails.tolist(), arcs.heads.tolist(), arcs.weights.tolist()):
+            if self.is_weighted or self.unit != 1:
+                graph.add_edge(self.labels[u], self.labels[v], weight=weight * self.unit)
+            else:
+                graph.add_edge(self.labels[u], self.labels[v])
         return graph
+
+    def require_no_loops(self) -> None:
+        """For a rule that updates a pair."""
+        if len(self.loops):
+            raise InputError(
+                f"{self.name} has a loop at {self.labels[self.loops[0]]!r}, and this rule needs "
+                "two vertices for a step. Drop the loops with --drop-loops (in Python, "
+                "mk.formats.read_graph(graph, drop_loops=True))"
+            )
 
     def _require(self, size: int) -> None:
-        job = f"listing {self.name} ({self.order:,} vertices, {self.edge_count:,} edges)"
+        job = f"listing {self.name} ({self.description})"
         require_memory(size, job, "Choose a smaller graph.")
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        """A family travels to another process as its name, and any other graph as its edges."""
-        if self.is_family:
-            return as_graph, (self.name,)
-        return listed, (self.name, self.labels, self.edges)
-
     def __repr__(self) -> str:
-        return f"Graph({self.name!r}, {self.order:,} vertices, {self.edge_count:,} edges)"
+        return f"Graph({self.name!r}, {self.description})"
 
 
-def as_graph(graph: Any) -> Graph:
-    """A Graph from a family such as "cycle:12", a file's path, or a networkx graph."""
-    from markovkit.formats import graph_files
-    from markovkit.graphs import families
-
-    if isinstance(graph, Graph):
-        return graph
-    if isinstance(graph, str) and not graph_files.names_a_file(graph):
-        return families.build(graph)
-    if isinstance(graph, str | os.PathLike):
-        return graph_files.read_graph(graph)
-    if hasattr(graph, "is_multigraph"):
-        return from_networkx(graph, str(graph.name) or "the graph")
-    raise InputError(
-        f"a graph is a family such as cycle:12, a file or a networkx graph, "
-        f"not {type(graph).__name__}"
-    )
+def require_edges(name: str, count: int) -> None:
+    if count == 0:
+        raise InputError(f"{name} has no edges, so the process has no step to take")
 
 
-def listed(name: str, labels: list[Any], edges: np.ndarray) -> Graph:
-    """The graph with these distinct edges between positions in `labels`."""
-    return Graph(name, len(labels), len(edges), lambda: edges, labels=labels)
+def sorted_edges(first: np.ndarray, second: np.ndarray, order: int) -> np.ndarray:
+    """The pairs as `Graph.edges` holds them. No graph that fits in memory overflows the codes."""
+    codes = np.sort(np.minimum(first, second) * order + np.maximum(first, second))
+    edges = np.column_stack(np.divmod(codes, order))
+    edges.flags.writeable = False
+    return edges
 
 
-def weight_in(attributes: Mapping[Any, Any], default: Any = 1) -> Any:
-    """The attribute with the earliest of the `WEIGHT_NAMES`, in any case."""
-    if not attributes:
-        return default
-    plain = {str(key).lower(): value for key, value in attributes.items()} | dict(attributes)
-    return next((plain[key] for key in WEIGHT_NAMES if key in plain), default)
+def counted(count: int, noun: str) -> str:
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
-def from_networkx(graph: Any, name: str) -> Graph:
-    usual = weight_in(graph.graph.get("edge_default", {}))  # networkx's GraphML reader sets this
-    position = {label: index for index, label in enumerate(graph)}
-    ends, weights = list[int](), []
-    for u, v, attributes in graph.edges(data=True):
-        ends += position[u], position[v]
-        weights.append(weight_in(attributes, usual))
-    return from_links(name, list(graph), ends, weights, graph.is_directed())
+def as_graph(source: object) -> Graph:
+    """A simple graph, for the callers that do not yet handle any other."""
+    from markovkit.formats.graph_files import read_graph
 
-
-def from_links(
-    name: str, labels: list[Any], ends: Any, weights: list[Any], directed: bool
-) -> Graph:
-    """The graph of these links between positions in `labels`, if they amount to a uniform draw."""
-    order = len(labels)
-
-    def shown(pair: int) -> str:
-        return f"{labels[pair // order]!r}-{labels[pair % order]!r}"
-
-    def checked(weight: Any, pair: int) -> Fraction:
-        if (value := to_fraction(weight, f"the weight of {shown(pair)} in {name}")) <= 0:
-            raise InputError(f"the edge {shown(pair)} of {name} has weight {weight}")
-        return value
-
-    first, second = np.asarray(ends, np.int64).reshape(-1, 2).T
-    if len(loops := first[first == second]):
-        raise InputError(f"{name} has a loop at {labels[loops[0]]!r}; a step needs two vertices")
-    links = first * order + second if directed else _pair_codes(first, second, order)
-    pairs, counts = np.unique(links, return_counts=True)
-    if _all_alike(weights):
-        unit, totals = checked(weights[0], links[0]), counts
-    else:
-        unit, totals = Fraction(1), np.zeros(len(pairs), object)
-        values = np.array(list(map(checked, weights, links.tolist())), object)
-        np.add.at(totals, np.searchsorted(pairs, links), values)
-    first, second = np.divmod(pairs, order)
-    if directed and len(lone := pairs[~np.isin(second * order + first, pairs)]):
-        raise InputError(
-            f"{name} is directed, and {shown(lone[0])} has no reverse. The process orients edges "
-            "by a fair coin: give an undirected graph (networkx: graph.to_undirected())"
-        )
-    if (totals != totals[:1]).any():
-        heavy, light = (
-            f"{shown(pairs[i])} counts {fraction_text(unit * to_fraction(totals[i]))}"
-            for i in (totals.argmax(), totals.argmin())
-        )
-        raise InputError(
-            f"{name} has unequal weights or parallel edges: {heavy} and {light}. The process draws "
-            "edges uniformly: list each edge once and drop the weights, which in a table are any "
-            "further column of numbers (networkx: graph = "
-            "nx.Graph(graph); nx.set_edge_attributes(graph, 1, 'weight'))"
-        )
-    return listed(name, labels, np.column_stack((first, second))[first < second])
-
-
-def _pair_codes(first: np.ndarray, second: np.ndarray, order: int) -> np.ndarray:
-    """One number for each unordered pair. Graphs that fit in memory do not overflow it."""
-    return np.minimum(first, second) * order + np.maximum(first, second)
-
-
-def _all_alike(weights: list[Any]) -> bool:
-    try:
-        return len(set(weights)) == 1
-    except TypeError:  # a list in place of a number
-        return False
+    graph = read_graph(source)
+    graph.require_no_loops()
+    if not graph.is_simple:
+        kind = "is directed" if graph.is_directed else "has unequal weights or parallel edges"
+        raise InputError(f"{graph.name} {kind}, and the process draws edges uniformly")
+    return graph

@@ -9,7 +9,7 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 from markovkit.errors import InputError, MarkovkitError
-from markovkit.graphs import families
+from markovkit.formats.graph_files import read_graph
 from markovkit.graphs.graph import Graph
 from markovkit.machine import thread_count
 from markovkit.numbers.bounds import RTOL, Bounds, check_rtol, number_json
@@ -20,7 +20,7 @@ from markovkit.sweep.rows import Cells, Key, cells_of, key_of
 
 KINDS = ("bounds", "exact", "simulate", "compare")
 _TINY_ORDER = 12  # a few thousand states need no estimate of their memory
-_named = lru_cache(maxsize=1)(families.build)  # jobs on one graph follow one another
+_named = lru_cache(maxsize=1)(read_graph)  # jobs on one graph follow one another
 
 
 @dataclass(frozen=True)

@@ -154,7 +154,7 @@ def test_gml_labels_are_optional(tmp_path):
         ("g.txt", "1 2\n2 NaN\n", "missing value"),
         ("g.txt", "Al Bo\nAl Cy\nbo Cy\n", "both 'Bo' and 'bo'"),
         ("g.txt", "1 2 5\n2 3\n", "weight"),
-        ("g.txt", "1 2\n2 1\n2 3\n", "parallel"),
+        ("g.txt", "1 2\n2 1\n2 3\n", "both ways"),
         ("g.csv", "who,whom\nAl,Bo\nBo,Cy\n", "header or an edge"),
         ("g.csv", "from,to,calls\nAl,Bo,3\nBo,Cy,4\n", "unequal weights"),
         ("g.csv", "Source,Target,Type\nAl,Bo,Directed\n", "directed"),

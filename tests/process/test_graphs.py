@@ -100,7 +100,7 @@ def test_whatever_leaves_the_draw_uniform_is_accepted():
     weighted = nx.Graph((u, v, {"weight": 2.5}) for u, v in path.edges)
     for graph in path, path.to_directed(), weighted, nx.MultiGraph(2 * list(path.edges)):
         assert as_graph(graph).edges.tolist() == [[0, 1], [1, 2]]
-        assert nx.utils.graphs_equal(as_graph(graph).to_networkx(), path)
+        assert nx.utils.edges_equal(as_graph(graph).to_networkx().edges, path.edges)
 
 
 @pytest.mark.parametrize(

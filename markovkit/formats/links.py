@@ -1,0 +1,220 @@
+"""From what a source lists to a Graph: the one place that decides what counts.
+
+A link is one listed pair of vertices, with its weight. Depending on the source and on the user's
+options, it is an arc, an edge, or a second mention of an edge. Where two readings are likely and
+give different graphs, the source is refused with the options that settle it.
+"""
+
+import math
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import TYPE_CHECKING, TypeVar
+
+import numpy as np
+
+from markovkit.errors import InputError
+from markovkit.graphs.graph import Arcs, Graph, counted, require_edges
+from markovkit.machine import require_memory
+from markovkit.numbers.rationals import to_fraction
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+Value = TypeVar("Value")
+
+WEIGHT_NAMES = ("weight", "weights", "value")
+_IN_PYTHON = "(in Python, mk.formats.read_graph takes {0}=True or {0}=False)"
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The user's options, as `read_graph` describes them."""
+
+    weight: str | None = "weight"
+    weighted: bool | None = None
+    directed: bool | None = None
+    drop_loops: bool = False
+
+    @property
+    def ignores_weights(self) -> bool:
+        return self.weight is None or self.weighted is False
+
+
+@dataclass(frozen=True)
+class Links:
+    """Link i joins the two positions `ends[i]` in `labels`, with `weights[i]` as it was written.
+
+    `directed` is None if the format leaves it open. In a list, unlike a multigraph, a repeat may
+    be a slip. A doubt says in words why the numbers may not be weights, or why the links may be
+    arcs.
+    """
+
+    labels: Sequence[Hashable]
+    ends: np.ndarray
+    weights: Sequence[object] | None = None
+    directed: bool | None = None
+    is_list: bool = False
+    weight_doubt: str = ""
+    direction_doubt: str = ""
+
+    def shown(self, tail: int, head: int) -> str:
+        return f"{self.labels[tail]!r:.40}-{self.labels[head]!r:.40}"
+
+
+def weight_in(
+    attributes: Mapping[str, Value], default: Value, weight: str | None = "weight"
+) -> Value:
+    """The attribute so named, in any case. "weight" stands for the first of `WEIGHT_NAMES`."""
+    if not attributes or weight is None:
+        return default
+    plain = {str(key).lower(): value for key, value in attributes.items()} | dict(attributes)
+    names = WEIGHT_NAMES if weight == "weight" else (weight, str(weight).lower())
+    return next((plain[name] for name in names if name in plain), default)
+
+
+def links_of_networkx(graph: "nx.Graph", weight: str | None) -> Links:
+    defaults = graph.graph.get("edge_default", {})  # networkx's GraphML reader sets this
+    usual = weight_in(defaults, 1, weight)
+    position = {label: index for index, label in enumerate(graph)}
+    ends, weights = list[int](), []
+    for u, v, attributes in graph.edges(data=True):
+        ends += position[u], position[v]
+        weights.append(weight_in(attributes, usual, weight))
+    return Links(list(graph), np.array(ends, np.int64).reshape(-1, 2), weights, graph.is_directed())
+
+
+def links_of_graph(graph: Graph) -> Links:
+    arcs = graph.arcs
+    weights = [weight * arcs.unit for weight in arcs.weights.tolist()]
+    return Links(graph.labels, np.column_stack((arcs.tails, arcs.heads)), weights, directed=True)
+
+
+def graph_of(name: str, links: Links, reading: Reading) -> Graph:
+    notes: list[str] = []
+    kept = np.arange(len(links.ends))
+    if reading.drop_loops:
+        kept = kept[links.ends[:, 0] != links.ends[:, 1]]
+        if dropped := len(links.ends) - len(kept):
+            notes.append(f"{counted(dropped, 'loop')} dropped")
+    require_edges(name, len(kept))
+    weights, unit = _weights(name, links, kept, reading, notes)
+    tails, heads = links.ends[kept].T
+    arcs = Arcs.summed(tails, heads, weights, unit)
+    if reading.weighted is False:
+        arcs = _unweighted(arcs)
+    elif len(arcs) < len(kept) and links.is_list and not reading.weighted:
+        arcs = _without_repeats(name, links, arcs, Arcs.summed(tails, heads, np.ones_like(tails)))
+        notes.append("repeats dropped")
+    elif len(arcs) < len(kept):
+        notes.append("parallel edges added up")
+    if links.directed is False:
+        arcs = _both_ways(arcs)
+    elif not (links.directed if reading.directed is None else reading.directed):
+        arcs = _as_edges(name, links, arcs, reading, notes)
+    return Graph(
+        name, links.labels, _unweighted(arcs) if reading.weighted is False else arcs, notes
+    )
+
+
+def _weights(
+    name: str, links: Links, kept: np.ndarray, reading: Reading, notes: list[str]
+) -> tuple[np.ndarray, Fraction]:
+    """The weights that count, as integers and their unit."""
+    ones = np.ones(len(kept), np.int64), Fraction(1)
+    if links.weights is None or reading.ignores_weights:
+        return ones
+    values, places = _distinct_numbers(name, links, links.weights, kept)
+    if links.weight_doubt and not reading.weighted:
+        if len(set(values)) > 1:
+            raise InputError(
+                f"{name} has {links.weight_doubt}, which could be unequal weights or something "
+                "else, such as years. Give --weighted to count them, or --unweighted to ignore "
+                f"them {_IN_PYTHON.format('weighted')}"
+            )
+        if values[0] > 0:
+            notes += [] if values[0] == 1 else [f"{links.weight_doubt} ignored"]
+            return ones
+    if (least := min(values)) <= 0:
+        edge = links.shown(*links.ends[kept[np.argmax(places == values.index(least))]])
+        raise InputError(f"the edge {edge} of {name} has weight {least}; a weight must be positive")
+    denominator = math.lcm(*{value.denominator for value in values})
+    job = f"holding the weights of {name} exactly"
+    require_memory(len(kept) * denominator.bit_length() // 2, job, "Round them.")
+    integers = [value.numerator * (denominator // value.denominator) for value in values]
+    dtype = np.int64 if max(integers) < 2**62 else object
+    return np.array(integers, dtype)[places], Fraction(1, denominator)
+
+
+def _distinct_numbers(
+    name: str, links: Links, weights: Sequence[object], kept: np.ndarray
+) -> tuple[list[Fraction], np.ndarray]:
+    """Each spelling is read once. Also returns the place of each link's weight among them."""
+    values, places = list[Fraction](), []
+    known: dict[Hashable, int] = {}
+    for link in kept.tolist():
+        weight = weights[link]
+        # Equal numbers of two types may be read differently: a float means its shortest decimal.
+        spelling = (type(weight), weight if isinstance(weight, Hashable) else None)
+        if spelling not in known:
+            known[spelling] = len(values)
+            what = f"the weight of {links.shown(*links.ends[link])} in {name}"
+            values.append(to_fraction(weight, what))
+        places.append(known[spelling])
+    return values, np.array(places)
+
+
+def _unweighted(arcs: Arcs) -> Arcs:
+    return Arcs(arcs.tails, arcs.heads, np.ones_like(arcs.tails))
+
+
+def _without_repeats(name: str, links: Links, arcs: Arcs, mentions: Arcs) -> Arcs:
+    """A list that is merely doubled, or tripled, has each of its equal links once."""
+    if (mentions.weights == 1).all() and (arcs.weights == 1).all():
+        return Arcs(arcs.tails, arcs.heads, arcs.weights, arcs.unit / mentions.unit)
+    most = mentions.weights.argmax()
+    raise InputError(
+        f"{name} lists {links.shown(arcs.tails[most], arcs.heads[most])} more than once. Give "
+        "--weighted to add up parallel edges, or --unweighted to count each once and ignore any "
+        f"weights {_IN_PYTHON.format('weighted')}"
+    )
+
+
+def _both_ways(arcs: Arcs, is_doubled: np.ndarray | None = None) -> Arcs:
+    """Add the reverse of each arc that is not a loop, or only of the chosen ones."""
+    if is_doubled is None:
+        is_doubled = arcs.tails != arcs.heads
+    return Arcs.summed(
+        np.concatenate((arcs.tails, arcs.heads[is_doubled])),
+        np.concatenate((arcs.heads, arcs.tails[is_doubled])),
+        np.concatenate((arcs.weights, arcs.weights[is_doubled])),
+        arcs.unit,
+    )
+
+
+def _as_edges(name: str, links: Links, arcs: Arcs, reading: Reading, notes: list[str]) -> Arcs:
+    """The undirected graph of links that may mention an edge from both of its ends."""
+    reverse = arcs.reverse_weights()
+    if (reverse == arcs.weights).all():
+        return arcs
+    is_mutual = (reverse > 0) & (arcs.tails != arcs.heads)
+    doubt = links.direction_doubt
+    if is_mutual.any():
+        pair = links.shown(arcs.tails[is_mutual.argmax()], arcs.heads[is_mutual.argmax()])
+        doubt = f"lists {pair} both ways, but not every edge both ways with one weight"
+    if doubt and reading.directed is None:
+        raise InputError(
+            f"{name} {doubt}. Give --directed to read each pair as an arc from the first vertex "
+            f"to the second, or --undirected {_IN_PYTHON.format('directed')}"
+        )
+    if links.directed:
+        notes.append("directions ignored")
+    if not (is_mutual & (reverse != arcs.weights)).any():
+        return _both_ways(arcs, reverse == 0)
+    if not reading.weighted:
+        raise InputError(
+            f"in {name}, an edge has a different weight each way. Give --weighted to add up the "
+            f"two ways, or --unweighted to ignore the weights {_IN_PYTHON.format('weighted')}"
+        )
+    notes.append("the two ways added up")
+    return _both_ways(arcs)
