@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from markovkit.errors import PrecisionError, TooLargeError
+from markovkit.matrix.unstored import Unstored
 from markovkit.matrix.weights import Weights
 from markovkit.numbers.bounds import RTOL, check_rtol
 from markovkit.numbers.bounds_array import DOWN, BoundsArray
@@ -20,6 +21,7 @@ from markovkit.solve.floating import FloatSystem, Guesser
 from markovkit.solve.guessers import Guessers
 from markovkit.solve.shape import bandwidth
 from markovkit.solve.traps import Trap
+from markovkit.solve.unstored import UnstoredSystem
 
 Method = Callable[[BoundsArray | None, Any, bool, float], BoundsArray]
 """(rhs, at, left, rtol) → bounds on the solution for the upper ends of rhs."""
@@ -34,7 +36,10 @@ class System:
     Vectors have the chain's full length, and count as zero outside.
     """
 
-    def __init__(self, weights: Weights, inside: np.ndarray, traps: int = _MAX_TRAPS) -> None:
+    def __init__(
+        self, weights: Weights | Unstored, inside: np.ndarray, traps: int = _MAX_TRAPS
+    ) -> None:
+        self.weights: Any
         self.weights, self.inside, self._traps = weights, np.ascontiguousarray(inside, bool), traps
         self._method: Method | None = None
 
@@ -61,6 +66,16 @@ class System:
         if rhs is not None and (width := rhs[given].width()):  # the solution grows with rhs
             answer *= BoundsArray([1 / (1 + width) * DOWN], [1])
         return answer
+
+    def exit_probability(
+        self, into: np.ndarray, *, at: Any = None, rtol: float = RTOL
+    ) -> BoundsArray:
+        """The chance that the first state outside is in the mask `into`; zero outside."""
+        into = into & ~self.inside
+        if isinstance(self.weights, Weights):
+            return self.solve(self.weights.step(BoundsArray(into)), at=at, rtol=rtol)
+        at = slice(None) if at is None else at
+        return UnstoredSystem(self.weights, self.inside).exit_probability(into, at, rtol)
 
     def solve_exact(
         self, rhs: Sequence[Any] | None = None, *, at: Any = None, left: bool = False
@@ -93,6 +108,9 @@ class System:
     def _methods(self) -> Iterator[Callable[[], Method]]:
         """Makers of methods in order of their likely cost, after the last method that worked."""
         weights, inside = self.weights, self.inside
+        if not isinstance(weights, Weights):
+            yield lambda: UnstoredSystem(weights, inside).solve
+            return
         if last := self._method:
             yield lambda: last
 
