@@ -10,7 +10,7 @@ import numpy as np
 
 from markovkit.chains import coarsest, export, inputs, lumping, reversibility
 from markovkit.chains.rows import to_weights
-from markovkit.chains.states import Names, distinct
+from markovkit.chains.states import Names, OrbitStates, distinct
 from markovkit.chains.symbolic import SymbolicMatrix, has_symbols, to_symbolic
 from markovkit.errors import InputError
 from markovkit.matrix.structure import Structure
@@ -57,7 +57,7 @@ class ChainBase:
         normalize: bool = False,
     ) -> Self:
         """Each row maps column numbers to entries. `states` may be lazy, as in `from_weights`."""
-        states = distinct(states) if isinstance(states, list | tuple) else states
+        states = distinct(states) if type(states) in (list, tuple) else states
         return cls.__new__(cls)._read(inputs.from_rows(rows, states), labels, normalize)
 
     @classmethod
@@ -94,7 +94,13 @@ class ChainBase:
 
     def __repr__(self) -> str:
         kind = "symbolic " * self.is_symbolic
-        return f"Chain({len(self):,} states, {self.graph.transitions:,} {kind}transitions)"
+        states = "orbits as states" if isinstance(self.states, OrbitStates) else "states"
+        return f"Chain({len(self):,} {states}, {self.graph.transitions:,} {kind}transitions)"
+
+    @property
+    def orbit_sizes(self) -> Sequence[int] | None:
+        """How many configurations each state stands for, or None unless the states are orbits."""
+        return self.states.orbit_sizes if isinstance(self.states, OrbitStates) else None
 
     @property
     def size(self) -> int:
@@ -239,7 +245,7 @@ class ChainBase:
         transient = np.flatnonzero(~self.structure.recurrent)
         order = np.append(transient, self.structure.classes(closed_only=True).members)
         matrix = lumping.quotient(self._matrix, order, order.argsort())
-        return self.__new__(type(self))._hold(matrix, tuple(self.names.at(order)), self.labels)
+        return self.__new__(type(self))._hold(matrix, self.names.reordered(order), self.labels)
 
     # Lumping
 
@@ -260,7 +266,7 @@ class ChainBase:
         blocks, names = lumping.read_partition(self.names, partition)
         if witness := lumping.witness(self._matrix, self.names, blocks):
             raise InputError(f"the partition does not lump the chain: {witness}")
-        states = tuple(names or blocks.split(tuple(self.names.at(blocks.members))))
+        states = tuple(names) if names else self.names.grouped(blocks)
         labels = {}
         for name, rows in self.names.labels.items():
             inside = np.bincount(blocks.block[rows], minlength=blocks.count)

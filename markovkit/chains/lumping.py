@@ -44,7 +44,8 @@ def read_partition(names: Names, partition: Any) -> tuple[Partition, list[Any] |
     keys: list[Any] | None = None
     if callable(partition):
         numbers: dict[Any, int] = {}
-        groups[:] = [numbers.setdefault(partition(state), len(numbers)) for state in names.states]
+        found = names.evaluate(partition, "partition")
+        groups[:] = [numbers.setdefault(name, len(numbers)) for name in found]
         return Partition(groups), list(numbers)
     if isinstance(partition, Mapping):
         keys, partition = list(partition), partition.values()

@@ -25,7 +25,7 @@ class Rewards:
         if hasattr(rewards, "items"):
             rewards = _spread(names, rewards)
         elif callable(rewards) and not hasattr(rewards, "free_symbols"):
-            rewards = [rewards(state) for state in names.states]
+            rewards = names.evaluate(rewards, "reward")
         elif isinstance(rewards, str) or not isinstance(rewards, Iterable):
             rewards = [rewards] * size
         if not isinstance(rewards, np.ndarray):

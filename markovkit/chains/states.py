@@ -2,13 +2,15 @@
 
 import operator
 import reprlib
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from abc import abstractmethod
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from markovkit.errors import InputError
+from markovkit.matrix.structure import Partition
 
 _SHORT = reprlib.Repr()
 _SHORT.maxstring = _SHORT.maxother = 70
@@ -39,6 +41,59 @@ def distinct(states: Iterable[Hashable], what: str = "states") -> Sequence[Any]:
                 f"duplicate label {shown(state)} in {what}, at positions {first} and {place}"
             )
     return listed
+
+
+class OrbitStates(Sequence[Any]):
+    """States that each stand for an orbit: a set of configurations that a symmetry exchanges."""
+
+    @property
+    @abstractmethod
+    def orbit_sizes(self) -> Sequence[int]:
+        """The number of configurations in each orbit."""
+
+    @abstractmethod
+    def evaluate(self, function: Callable[[Any], Any], what: str) -> Sequence[Any]:
+        """The function's value on each orbit. InputError unless it is proven constant on each."""
+
+
+class _ReorderedOrbits(OrbitStates):
+    def __init__(self, states: OrbitStates, order: np.ndarray) -> None:
+        self._states, self._order, self._places = states, order, order.argsort()
+
+    def __len__(self) -> int:
+        return len(self._order)
+
+    def __getitem__(self, row: Any) -> Any:
+        if isinstance(row, slice):
+            return [self._states[old] for old in self._order[row].tolist()]
+        return self._states[int(self._order[row])]
+
+    def __contains__(self, state: object) -> bool:
+        return state in self._states
+
+    def index(self, state: object, start: int = 0, stop: int | None = None) -> int:
+        return int(self._places[self._states.index(state)])
+
+    @cached_property
+    def orbit_sizes(self) -> list[int]:
+        sizes = self._states.orbit_sizes
+        return [sizes[old] for old in self._order.tolist()]
+
+    def evaluate(self, function: Callable[[Any], Any], what: str) -> list[Any]:
+        values = self._states.evaluate(function, what)
+        return [values[old] for old in self._order.tolist()]
+
+
+class _BlocksOfOrbits(tuple[Any, ...], OrbitStates):
+    """Tuples of orbits. A function would see only one configuration of each."""
+
+    orbit_sizes: Sequence[int] = ()
+
+    def evaluate(self, function: Callable[[Any], Any], what: str) -> list[Any]:
+        raise InputError(
+            f"these states are blocks of orbits, so a function cannot be the {what}; list the "
+            "blocks, or lump by a function or a mapping so that they have names"
+        )
 
 
 class Names:
@@ -79,7 +134,7 @@ class Names:
             if (named := self._named(target)) is not None:
                 return np.asarray(named)
             if callable(target):
-                return np.flatnonzero([bool(target(state)) for state in self.states])
+                return np.flatnonzero(self.evaluate(target, what, bool))
             if isinstance(target, str | bytes) or not isinstance(target, Iterable):
                 raise self._unknown(target, what)
         if hasattr(target, "items") and self._are_flags([flag for _, flag in target.items()]):
@@ -94,6 +149,31 @@ class Names:
                 raise self._unknown(target if isinstance(target, tuple) else member, what)
             indices.extend(named)
         return np.unique(np.array(indices, np.int64))
+
+    def evaluate(
+        self, function: Callable[[Any], Any], what: str, kind: type | None = None
+    ) -> Sequence[Any]:
+        """A user's function at each state, as a `kind` if given. No other code calls one."""
+        if isinstance(self.states, OrbitStates):
+            values = self.states.evaluate(function, what)
+        else:
+            values = [function(state) for state in self.states]
+        return values if kind is None else list(map(kind, values))
+
+    def reordered(self, order: np.ndarray) -> Sequence[Any]:
+        """The states in another order. Orbits stay orbits."""
+        if isinstance(self.states, OrbitStates):
+            return _ReorderedOrbits(self.states, order)
+        return tuple(self.at(order))
+
+    def grouped(self, blocks: Partition) -> Sequence[Any]:
+        """Each block as the tuple of its states."""
+        groups = blocks.split(tuple(self.at(blocks.members)))
+        if not isinstance(self.states, OrbitStates):
+            return tuple(groups)
+        states, sizes = _BlocksOfOrbits(groups), self.states.orbit_sizes
+        states.orbit_sizes = [sum(sizes[i] for i in rows) for rows in blocks.split(blocks.members)]
+        return states
 
     def at(self, indices: np.ndarray) -> list[Any]:
         if self.states == range(len(self.states)):
