@@ -8,10 +8,10 @@ from fractions import Fraction
 import numpy as np
 import pytest
 from flint import ctx
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from markovkit import Bounds, Chain, InputError, PrecisionError
+from markovkit import Bounds, Chain, InputError, PrecisionError, TooLargeError
 from markovkit.files import replacing
 from markovkit.numbers.bounds import number_json
 from markovkit.numbers.bounds_array import BoundsArray
@@ -146,6 +146,62 @@ def test_numpy_integers_do_not_wrap_around():
 def test_a_format_shows_no_unproved_digit():
     bounds = Bounds(Fraction(1231, 1000), Fraction(1234, 1000))
     assert f"{bounds:.2f} {bounds:.3f} {bounds}" == "1.23 1.231..1.234 1.23"
+
+
+SPECS = st.tuples(
+    *map(
+        st.sampled_from,
+        [
+            ["", "", "<", "*^", "=", "0=", ">"],
+            ["", "+", " ", "-"],
+            ["", "z"],
+            ["", "#"],
+            ["", "", "14", "014"],
+            ["", ",", "_"],
+            ["", ".0", ".1", ".3", ".30"],
+            "eEfFgG",
+        ],
+    )
+).map("".join)
+
+
+@settings(max_examples=500)
+@given(st.floats(allow_nan=False, allow_infinity=False) | st.integers().map(lambda k: k / 8), SPECS)
+def test_a_float_is_formatted_as_python_formats_it(value, spec):
+    assert format(Bounds.of(value), spec) == format(value + 0.0, spec)
+
+
+def test_no_format_goes_through_a_float():
+    mean = Bounds.of(Fraction(1362, 67))
+    assert f"{mean:.25f} {mean / 100:.23%}" == "20.3283582089552238805970149 " + (
+        "20.32835820895522388059701%"
+    )
+    assert f"{mean * 10**5000:.3e} {mean / 10**5000:.4}" == "2.033e+5001 2.033e-4999"
+    assert f"{Bounds.of(10**5001):,.0f}" == "1" + ",000" * 1667
+    assert f"{mean:>15} {mean:.3n} {Bounds.of(math.inf):.2f}" == "  20.3283582090 20.3 inf"
+    huge = Bounds.of(Fraction(2 * 10**30 + 1, 2))
+    assert (math.floor(huge), math.ceil(huge), math.trunc(-huge)) == (10**30, 10**30 + 1, -(10**30))
+    with pytest.raises(ValueError, match="format"):
+        format(mean, ".3s")  # cutting the text could drop its exponent
+
+
+@given(positive, st.integers(-7, 7), st.integers(2, 5), st.sampled_from([0, 9, 200]))
+def test_a_fractional_power_is_true_and_keeps_the_digits(value, top, bottom, digits):
+    bounds = Bounds(value, value * (1 + Fraction(bool(digits), 10**digits)))
+    power = bounds ** Fraction(top, bottom)
+    assert bounds**top in power**bottom and power.within(Fraction(4, 10 ** (digits or 30)))
+
+
+def test_roots_and_exponentials():
+    assert Bounds(0, 4).sqrt() == Bounds(0, 4) ** 0.5 == Bounds(0, 2) == abs(Bounds(-2, 1))
+    with localcontext(prec=100):
+        assert Fraction(Decimal(-1000).exp()) in Bounds.of(-1000).exp()
+    assert Bounds.of(0).exp() == 1 and Bounds.of(math.inf).sqrt().is_infinite
+    assert "<td>1.5</td>" in Bounds(1.49, 1.51)._repr_html_()
+    with pytest.raises(InputError, match="below zero"):
+        Bounds(-1, 1).sqrt()
+    with pytest.raises(TooLargeError, match="logarithm"):
+        Bounds.of(10**20).exp()
 
 
 @given(positive)

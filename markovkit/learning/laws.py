@@ -250,7 +250,7 @@ class Law:
 def _loosen(bounds: Bounds) -> Bounds:
     if bounds.upper == 0:  # nothing positive is ever rounded to zero
         return bounds
-    return Bounds(max(bounds.lower - SLACK, 0), min(bounds.upper + SLACK, 1))
+    return Bounds(max(bounds.lower - SLACK, Fraction(0)), min(bounds.upper + SLACK, Fraction(1)))
 
 
 def _exact_sum(terms: np.ndarray) -> Fraction:

@@ -9,7 +9,7 @@ from decimal import Decimal
 from fractions import Fraction
 from functools import lru_cache
 from threading import RLock
-from typing import Any
+from typing import Protocol, runtime_checkable
 
 from flint import arb, ctx, fmpq, fmpz
 
@@ -22,22 +22,31 @@ _RATIO = re.compile(r"([+-]?)([0-9]+)\s*/\s*([0-9]+)")
 _DECIMAL = re.compile(r"([+-]?)(?=\.?[0-9])([0-9]*)\.?([0-9]*)(?:[eE]([+-]?[0-9]+))?")
 
 
-def to_fraction(value: Any, what: str = "value") -> Fraction:
+@runtime_checkable
+class _Interval(Protocol):
+    """`Bounds`, which this module cannot import."""
+
+    lower: Fraction
+    upper: Fraction
+    is_infinite: bool
+
+
+def to_fraction(value: object, what: str = "value") -> Fraction:
     """Read one number. Text is a decimal or p/q; a float means its shortest decimal (0.1 = 1/10).
 
     `what` names the place in the error message.
     """
     if isinstance(value, numbers.Rational):
         return coprime_fraction(int(value.numerator), int(value.denominator))
-    if hasattr(value, "midpoint"):  # Bounds, such as a quantile that is used as a number of steps
+    if not isinstance(value, str | numbers.Real | Decimal):
+        if not isinstance(value, _Interval):
+            raise InputError(f"{what} must be a number, not {type(value).__name__}")
         if value.lower != value.upper:
             raise InputError(
                 f"{what} is {value!r}, not one number; use its .lower or .upper, or get it with "
                 "exact=True"
             )
-        return to_fraction(value.lower, what)
-    if not isinstance(value, str | numbers.Real | Decimal):
-        raise InputError(f"{what} must be a number, not {type(value).__name__}")
+        return to_fraction(value.lower, what)  # such as a quantile that is used as a time
     text = str(value).strip()
     shown = repr(text if len(text) <= 40 else text[:37] + "...")
     if match := _RATIO.fullmatch(text):
@@ -57,7 +66,7 @@ def to_fraction(value: Any, what: str = "value") -> Fraction:
     return from_flint(fmpq(-numerator if sign == "-" else numerator, denominator))
 
 
-def whole_number(value: Any, least: int, what: str, most: float = math.inf) -> int:
+def whole_number(value: object, least: int, what: str, most: float = math.inf) -> int:
     """Read a count: an integer, a whole float, or text such as 2250, 1e20 or 10^20."""
     if isinstance(value, str):
         value = re.sub(r"^\s*10\s*(\^|\*\*)\s*", "1e", value.replace("_", ""))
@@ -104,23 +113,30 @@ def fraction_text(value: Fraction | int) -> str:
 
 
 @lru_cache(16)  # a long list of tiny numbers needs the same few powers, of a million digits each
-def _ten_to(power: int) -> fmpq:
+def ten_to(power: int) -> fmpq:
     return fmpq(10) ** power
+
+
+def decimal_power(value: Fraction | int) -> int:
+    """The k with 10**k ≤ |value| < 10**(k + 1)."""
+    size = abs(to_flint(value))
+    # The logarithms can be off by one near a power of ten; the comparisons settle it.
+    power = math.floor(math.log10(abs(value.numerator)) - math.log10(value.denominator))
+    if size < ten_to(power):
+        return power - 1
+    return power + 1 if size >= ten_to(power + 1) else power
 
 
 def decimal_text(value: Fraction | int, digits: int = 12, rounding: str = "nearest") -> str:
     """`digits` significant digits, rounded "down", "up" or to the "nearest"."""
     if value == 0:
         return "0"
-    exact = to_flint(value)
-    # The logarithms can be off by one near a power of ten; the comparisons settle it.
-    power = math.floor(math.log10(abs(value.numerator)) - math.log10(value.denominator))
-    power += (abs(exact) >= _ten_to(power + 1)) - (abs(exact) < _ten_to(power))
-    scaled = exact * _ten_to(digits - 1 - power)
+    power = decimal_power(value)
+    scaled = to_flint(value) * ten_to(digits - 1 - power)
     if rounding == "nearest":
         scaled += fmpq(1, 2)
     rounded = scaled.ceil() if rounding == "up" else scaled.floor()
-    sign, figures = "-" * (value < 0), str(abs(rounded))
+    sign, figures = "-" if value < 0 else "", str(abs(rounded))
     power += len(figures) - digits
     figures = figures[:digits]
     if not -5 <= power < digits:
