@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from markovkit.formats.chain_files import require_writable as require_writable
     from markovkit.formats.chain_files import write_chain as write_chain
     from markovkit.formats.games import read_game as read_game
+    from markovkit.formats.graph_files import read_graph as read_graph
     from markovkit.formats.latex import to_latex as to_latex
 
 # Loaded on first use, so that reading a graph or a table does not load the solver.
@@ -20,6 +21,7 @@ _HOMES = {
     "require_writable": "chain_files",
     "write_chain": "chain_files",
     "read_game": "games",
+    "read_graph": "graph_files",
     "to_latex": "latex",
 }
 
