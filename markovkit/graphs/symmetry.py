@@ -1,37 +1,60 @@
-"""The automorphisms of a small graph with coloured vertices, by refinement and backtracking.
+"""The automorphisms of a small graph: the permutations that keep every weight and colour.
 
 Fix vertices b_0, b_1, ... until nothing can move. Level i holds, for each place to which b_i can
 be sent while b_0 .. b_(i-1) stay put, one automorphism that sends it there. Every automorphism
 is one product of an element of each level (a stabiliser chain), so a group of any order is held
-in a few permutations. Each is checked against the edges before it is accepted.
+in a few permutations. Each is checked against the weights before it is accepted. The search is
+by colour refinement and backtracking.
 """
 
 import math
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 Colours = list[int]
+Shape = list[tuple[int, ...]]
 
 
 class Group:
-    """The automorphisms of the graph with this adjacency matrix that keep the colours."""
+    """The automorphisms of the graph with this matrix of weights and these colours.
 
-    def __init__(self, joined: np.ndarray, colours: Sequence[Any]) -> None:
-        self._joined = joined
-        self._neighbours = [np.flatnonzero(row).tolist() for row in joined]
-        self._identity = np.arange(len(joined))
+    `generators` generate the group. Each holds, at place v, the vertex to which it sends v.
+    """
+
+    def __init__(self, weights: np.ndarray, colours: Sequence[int | tuple[int, ...]]) -> None:
+        self._weights, self._joined = weights, (weights != 0) | (weights.T != 0)
+        # Number the kinds of neighbour: the weight to it, with the weight from it.
+        kinds: dict[tuple[int, int], int] = {}
+        self._neighbours = [
+            [
+                (u, kinds.setdefault((weights[v, u], weights[u, v]), len(kinds)))
+                for u in np.flatnonzero(row).tolist()
+            ]
+            for v, row in enumerate(self._joined)
+        ]
+        self._kind_count = len(kinds)
+        self._identity = np.arange(len(weights))
         self._base: list[int] = []
-        self._path = [self._refine(colours)]
+        ranks = {colour: rank for rank, colour in enumerate(sorted(set(colours)))}
+        self._path = [self._refine([ranks[colour] for colour in colours])]
         while (vertex := self._next_to_fix(self._path[-1][0])) is not None:
             self._base.append(vertex)
             self._path.append(self._fix(self._path[-1][0], vertex))
-        self._generators: list[np.ndarray] = []
+        self.generators: list[np.ndarray] = []
         # From the last level to the first: each level's search reuses the generators so far.
         self._levels = [self._level(depth) for depth in reversed(range(len(self._base)))]
         self.order = math.prod(len(level) for level in self._levels)
+
+    def orbits(self) -> np.ndarray:
+        """For each vertex, the least vertex to which it can be sent."""
+        least = self._identity
+        while True:
+            images = np.min([least, *(least[each] for each in self.generators)], axis=0)
+            if np.array_equal(images, least):
+                return least
+            least = images
 
     def subgroup(self, limit: int) -> np.ndarray:
         """The whole group if it has at most `limit` elements, or else a subgroup that has.
@@ -51,10 +74,12 @@ class Group:
         The search prefers generators that move little, so in a graph with interchangeable parts
         these are the exchanges of two parts.
         """
-        found = [self._identity, *self._generators]
+        found = [self._identity, *self.generators]
         seen = {element.tobytes() for element in found}
         for element in found:
-            for generator in self._generators if len(found) < limit else ():
+            if len(found) >= limit:
+                break
+            for generator in self.generators:
                 conjugate = np.empty_like(element)
                 conjugate[generator] = generator[element]
                 if conjugate.tobytes() not in seen:
@@ -77,9 +102,9 @@ class Group:
                 continue
             if (generator := self._extend(depth, colours, place)) is None:
                 continue
-            self._generators.append(generator)
+            self.generators.append(generator)
             for point in (reached := list(sending)):
-                for generator in self._generators:
+                for generator in self.generators:
                     if (image := int(generator[point])) not in sending:
                         sending[image] = generator[sending[point]]
                         reached.append(image)
@@ -93,8 +118,8 @@ class Group:
             return None
         if depth + 1 == len(self._base):
             permutation = np.argsort(colours)[wanted]
-            image = self._joined[np.ix_(permutation, permutation)]
-            return permutation if np.array_equal(image, self._joined) else None
+            image = self._weights[np.ix_(permutation, permutation)]
+            return permutation if np.array_equal(image, self._weights) else None
         vertex = self._base[depth + 1]
         places = [v for v, colour in enumerate(colours) if colour == wanted[vertex]]
         # Try staying put, then a place that the source colouring has no use for: an exchange.
@@ -114,10 +139,10 @@ class Group:
         nearness = (self._joined * np.where(fixed, ages + 1, 0)).max(axis=1)
         return min(free, key=lambda v: (-nearness[v], sizes[colours[v]]))
 
-    def _fix(self, colours: Colours, vertex: int) -> tuple[Colours, Any]:
+    def _fix(self, colours: Colours, vertex: int) -> tuple[Colours, Shape]:
         return self._refine([2 * colour + (v == vertex) for v, colour in enumerate(colours)])
 
-    def _refine(self, colours: Any) -> tuple[Colours, Any]:
+    def _refine(self, colours: Colours) -> tuple[Colours, Shape]:
         """Split colours by the colours of their neighbours until none splits.
 
         The new numbers keep the order of the old, and depend on no vertex's name. Also returns a
@@ -125,7 +150,7 @@ class Group:
         """
         while True:
             signatures = [
-                (colour, *sorted([colours[u] for u in neighbours]))
+                (colour, *sorted([colours[u] * self._kind_count + kind for u, kind in neighbours]))
                 for colour, neighbours in zip(colours, self._neighbours)
             ]
             numbers = {signature: i for i, signature in enumerate(sorted(set(signatures)))}

@@ -1,63 +1,117 @@
-"""Twin classes: sets of vertices that have the same neighbours, apart from one another.
+"""Twin classes. Two vertices are twins if exchanging them keeps every weight and every colour.
 
-Any permutation of a class is a symmetry of the graph, so only the number of minuses in each
-class matters. K_n is one class; a star or a complete bipartite graph is two.
+Any permutation of a class is then a symmetry of the graph, so only the number of each letter in
+each class matters. K_n is one class; a star or a complete bipartite graph is two. A colour marks
+the vertices that no symmetry may mix with others, such as fixed ones or those that a question
+names.
 """
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from markovkit.graphs.graph import Blocks, Graph
+from markovkit.graphs.graph import Arcs, Blocks, Graph
+from markovkit.graphs.symmetry import Group
+
+Colours = Mapping[int, Hashable]
+"""The colour of each vertex that has one. The others have the colour None."""
 
 
 @dataclass(frozen=True, eq=False)
 class Twins:
     """A partition into sets of twins, numbered by their first vertices.
 
-    `joined[a, b]` says that every vertex of class a is adjacent to every other of class b; if it
-    is false, none is. The vertices, in order, fall into runs: `run_sizes[i]` of class
-    `run_classes[i]`.
+    `weights[a, b]` is the weight from each vertex of class a to each other vertex of class b, and
+    `loops[a]` that from each vertex of class a to itself: integers, in the unit of the graph's
+    arcs. The vertices, in order, fall into runs: `run_sizes[i]` of class `run_classes[i]`.
     """
 
     sizes: np.ndarray
-    joined: np.ndarray
+    weights: np.ndarray
+    loops: np.ndarray
+    colours: tuple[Hashable, ...]
     run_classes: np.ndarray
     run_sizes: np.ndarray
 
     @classmethod
-    def singletons(cls, graph: Graph) -> "Twins":
+    def singletons(cls, graph: Graph, colours: Colours | None = None) -> "Twins":
         """Each vertex in a class of its own."""
         ones = np.ones(graph.order, np.int64)
-        return cls._of(Blocks(ones, ones == 0, graph.edges), np.arange(graph.order))
+        blocks = Blocks(ones, ones == 0, graph.edges)
+        twins = cls._of(blocks, graph.arcs, np.arange(graph.order))
+        return twins.coloured(colours or {})
 
     @classmethod
-    def find(cls, graph: Graph, limit: int) -> "Twins | None":
+    def find(cls, graph: Graph, limit: int, colours: Colours | None = None) -> "Twins | None":
         """The largest classes, or None if there are more than `limit` of them."""
         blocks = graph.blocks()
-        classes = _merge(blocks, limit)
-        return None if classes is None else cls._of(blocks, classes)
+        arcs = _arcs_between(blocks) if graph.has_blocks else graph.arcs
+        classes = _merge(blocks, arcs, limit)
+        if classes is None or len(set((colours or {}).values())) > limit:
+            return None
+        twins = cls._of(blocks, arcs, classes).coloured(colours or {})
+        return twins if len(twins.sizes) <= limit else None
 
     @classmethod
-    def _of(cls, blocks: Blocks, classes: np.ndarray) -> "Twins":
-        sizes = np.zeros(classes.max() + 1, np.int64)
+    def _of(cls, blocks: Blocks, arcs: Arcs, classes: np.ndarray) -> "Twins":
+        count = int(classes.max()) + 1
+        sizes = np.zeros(count, np.int64)
         np.add.at(sizes, classes, blocks.sizes)
-        joined = np.zeros((len(sizes), len(sizes)), bool)
-        joined[tuple(classes[blocks.edges].T)] = True
+        weights = np.zeros((count, count), arcs.weights.dtype)
+        loops = np.zeros(count, arcs.weights.dtype)
+        is_loop = arcs.tails == arcs.heads
+        tails, heads = classes[arcs.tails], classes[arcs.heads]
+        weights[tails[~is_loop], heads[~is_loop]] = arcs.weights[~is_loop]
+        loops[tails[is_loop]] = arcs.weights[is_loop]
         cliques = classes[blocks.cliques & (blocks.sizes > 1)]
-        joined[cliques, cliques] = True
-        return cls(sizes, joined | joined.T, classes, blocks.sizes)
+        weights[cliques, cliques] = 1
+        return cls(sizes, weights, loops, (None,) * count, classes, blocks.sizes)
+
+    def coloured(self, colours: Colours) -> "Twins":
+        """The classes split by these colours, which replace any earlier ones."""
+        marked = np.array(list(colours), np.int64)
+        run_ends = self.run_sizes.cumsum()
+        cuts = np.unique(np.concatenate(([0], run_ends, marked, marked + 1)))
+        parents = self.run_classes[np.searchsorted(run_ends, cuts[:-1], "right")]
+        keys = list(zip(parents.tolist(), map(colours.get, cuts[:-1].tolist())))
+        numbers = {key: number for number, key in enumerate(dict.fromkeys(keys))}
+        run_classes, run_sizes = np.array([numbers[key] for key in keys]), np.diff(cuts)
+        sizes = np.zeros(len(numbers), np.int64)
+        np.add.at(sizes, run_classes, run_sizes)
+        old = np.array([parent for parent, _ in numbers])
+        weights, alone = self.weights[np.ix_(old, old)], np.flatnonzero(sizes == 1)
+        weights[alone, alone] = 0
+        new_colours = tuple(colour for _, colour in numbers)
+        return Twins(sizes, weights, self.loops[old], new_colours, run_classes, run_sizes)
+
+    def group(self, *marks: list[Hashable]) -> Group:
+        """The permutations of the classes that keep sizes, weights, loops and colours.
+
+        Each of `marks` gives a further colour for each class.
+        """
+        inner = self.weights.diagonal().tolist()
+        kinds = list(zip(self.sizes.tolist(), inner, self.loops.tolist(), self.colours, *marks))
+        numbers = {kind: number for number, kind in enumerate(dict.fromkeys(kinds))}
+        return Group(self.weights, [numbers[kind] for kind in kinds])
+
+    @cached_property
+    def joined(self) -> np.ndarray:
+        return self.weights != 0
 
     @property
     def isolated(self) -> np.ndarray:
-        """Which classes have no edges."""
-        return self.joined.sum(axis=1) == 0
+        """Which classes have no arc to or from another vertex."""
+        return ~(self.joined | self.joined.T).any(axis=1)
 
     @cached_property
     def vertex_classes(self) -> np.ndarray:
         return np.repeat(self.run_classes, self.run_sizes)
+
+    def class_of(self, vertex: int) -> int:
+        """As `vertex_classes[vertex]`, without listing the vertices."""
+        return int(self.run_classes[np.searchsorted(self.run_sizes.cumsum(), vertex, "right")])
 
     def minuses(self, signs: np.ndarray) -> np.ndarray:
         """How many minuses each class holds."""
@@ -74,24 +128,53 @@ class Twins:
         return np.argsort(np.argsort(self.vertex_classes, kind="stable"))
 
 
-def _merge(blocks: Blocks, limit: int) -> np.ndarray | None:
-    """The class of each block. Twins share their open or their closed neighbourhood."""
-    count = len(blocks.sizes)
-    ends = np.concatenate((blocks.edges, blocks.edges[:, ::-1]))
-    ends = ends[np.argsort(ends[:, 0] * count + ends[:, 1], kind="stable")]
-    bounds = np.searchsorted(ends[:, 0], np.arange(count + 1))
+def _arcs_between(blocks: Blocks) -> Arcs:
+    first, second = blocks.edges.T
+    tails, heads = np.concatenate((first, second)), np.concatenate((second, first))
+    return Arcs.summed(tails, heads, np.ones_like(tails))
+
+
+def _merge(blocks: Blocks, arcs: Arcs, limit: int) -> np.ndarray | None:
+    """The class of each block.
+
+    Suppose w(u, v) = w(v, u) = c. Then u and v are twins exactly if they have equal loops, and
+    equal rows and columns of weights once w(u, u) and w(v, v) are both set to c.
+    """
     known: dict[Hashable, int] = {}
-    classes, found = np.empty(count, np.int64), 0
-    for block in range(count):
-        neighbours = ends[bounds[block] : bounds[block + 1], 1]
-        keys: list[Hashable] = []
-        if blocks.sizes[block] == 1 or not blocks.cliques[block]:
-            keys.append(("open", neighbours.tobytes()))
-        if blocks.sizes[block] == 1 or blocks.cliques[block]:
-            keys.append(("closed", np.sort(np.append(neighbours, block)).tobytes()))
+    classes, found = np.empty(len(blocks.sizes), np.int64), 0
+    for block, (row, column) in enumerate(_rows_and_columns(arcs, len(classes))):
+        loop = row.get(block, 0)
+        choices = {0, *row.values()}
+        if blocks.sizes[block] > 1:  # its own vertices are twins already, which settles c
+            choices = {int(blocks.cliques[block])}
+        if len(choices) > limit + 2:  # each weight but 0 and the loop's leads to another class
+            return None
+        keys = [(loop, _with(row, block, c), _with(column, block, c)) for c in choices]
         classes[block] = next((known[key] for key in keys if key in known), found)
         if classes[block] == found:
             known |= dict.fromkeys(keys, found)
-            if (found := found + 1) > limit:
+            found += 1
+            if found > limit:
                 return None
     return classes
+
+
+def _rows_and_columns(arcs: Arcs, order: int) -> Iterator[tuple[dict[int, int], dict[int, int]]]:
+    """For each vertex, the weights of its arcs out by their heads, and in by their tails."""
+    by_head = np.argsort(arcs.heads, kind="stable")
+    row_starts = np.searchsorted(arcs.tails, np.arange(order + 1))
+    column_starts = np.searchsorted(arcs.heads[by_head], np.arange(order + 1))
+    for vertex in range(order):
+        out = slice(row_starts[vertex], row_starts[vertex + 1])
+        into = by_head[column_starts[vertex] : column_starts[vertex + 1]]
+        yield (
+            dict(zip(arcs.heads[out].tolist(), arcs.weights[out].tolist())),
+            dict(zip(arcs.tails[into].tolist(), arcs.weights[into].tolist())),
+        )
+
+
+def _with(weights: dict[int, int], vertex: int, weight: int) -> frozenset[tuple[int, int]]:
+    changed = weights | {vertex: weight}
+    if weight == 0:
+        del changed[vertex]
+    return frozenset(changed.items())
