@@ -1,7 +1,10 @@
 """Reading users' text files, and writing files so that none is ever left half-written."""
 
+import gzip
 import json
+import math
 import os
+import zlib
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,17 +12,54 @@ from pathlib import Path
 from typing import Any
 
 from markovkit.errors import InputError
+from markovkit.machine import require_memory
 
 PathLike = str | os.PathLike[str]
 
+_PIECE = 2**24  # bytes
 
-def read_text(path: PathLike) -> str:
+
+def plain_suffix(path: PathLike) -> str:
+    """The suffix that names the format, in lower case.
+
+    >>> plain_suffix("dice.TRA.gz")
+    '.tra'
+    """
+    return Path(Path(path).name.lower().removesuffix(".gz")).suffix
+
+
+def read_bytes(path: PathLike) -> bytes:
+    """The file's contents, unpacked if its name ends in .gz."""
+    opener = gzip.open if Path(path).suffix.lower() == ".gz" else open
+    pieces: list[bytes] = []
     try:
-        return Path(path).read_text(encoding="utf-8-sig")
+        with opener(path, "rb") as file:
+            while piece := file.read(_PIECE):  # a packed file does not say how long it is
+                require_memory(4 * _PIECE * len(pieces), f"reading {path}", "Use a smaller file.")
+                pieces.append(piece)
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(f"cannot unpack {path}: {error}") from error
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text; save it again as UTF-8") from error
+    return b"".join(pieces)
+
+
+def read_text(path: PathLike) -> str:
+    """The text of a file in UTF-8, UTF-16 or Windows-1252, with each line ending as a newline."""
+    from charset_normalizer import from_bytes
+
+    # With no limit on odd characters and the least sample of them, valid UTF-8 is always UTF-8.
+    decoded = from_bytes(
+        read_bytes(path),
+        cp_isolation=["utf_8", "utf_16", "cp1252"],
+        preemptive_behaviour=False,
+        threshold=math.inf,
+        steps=1,
+        chunk_size=1,
+    ).best()
+    if decoded is None or "\0" in (text := str(decoded)):
+        raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252; save it as UTF-8")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def parse_json(text: str, what: str) -> Any:
