@@ -3,22 +3,22 @@
 Run i depends on the seed and on i alone, so threads and machines can share the runs in any way.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from threading import Event
 from typing import Any
 
 import numpy as np
 
-from markovkit import progress
 from markovkit.errors import InputError, TooLargeError
 from markovkit.graphs.graph import Graph, as_graph
-from markovkit.machine import in_parallel, require_memory, thread_count
+from markovkit.machine import require_memory, thread_count
 from markovkit.process import stepping
 from markovkit.process.rules import as_rule
 from markovkit.process.starts import parse_start
-from markovkit.process.stepping import CUT_OFF, RUN, STEPS, STUCK
-from markovkit.simulate.sample import Sample, check_count, check_runs
+from markovkit.process.stepping import RUN, STEPS
+from markovkit.simulate.sample import CUT_OFF, Sample, check_count, check_runs
+from markovkit.simulate.scheduler import GiveUp, play_runs
 from markovkit.simulate.streams import choose_seed
 
 SLICE = 2**22  # steps between returns to Python
@@ -56,30 +56,16 @@ def simulate(
     times = np.zeros(runs, np.int64)
     job = (*_prepare(graph, rule, start), seed, first_run, limit, times)
 
-    size = max(1, runs // (32 * thread_count()))
-    shares = iter(range(0, runs, size))
-    wanted = [runs]  # the runs below min(wanted) are still needed
-    interrupted = Event()
+    def play(share: range) -> Iterator[int]:
+        lane, run = _Lane(job, graph.order), share.start
+        while run < share.stop:
+            reached = lane.advance(run, share.stop, SLICE)
+            if max_steps is None and reached > run and times[reached - 1] == CUT_OFF:
+                raise GiveUp(reached - 1)
+            yield reached - run
+            run = reached
 
-    def work(_: int) -> None:
-        lane = _Lane(job, graph.order)
-        for run in shares:
-            end = run + size
-            while run < min(end, *wanted) and not interrupted.is_set():
-                reached = lane.advance(run, min(end, runs), SLICE)
-                if max_steps is None and reached > run and times[reached - 1] == CUT_OFF:
-                    wanted.append(reached)
-                report(reached - run)
-                run = reached
-
-    with progress.task(f"Simulating {graph.name}", runs) as report:
-        try:
-            in_parallel(work, range(min(runs, thread_count())))
-        finally:
-            interrupted.set()
-    times = times[: min(wanted)]
-    stuck = int((times == STUCK).sum())
-    return Sample.from_steps(times, seed, limit, stuck=stuck, gave_up=len(wanted) > 1)
+    return Sample.from_runs(times, seed, limit, play_runs(play, runs, f"Simulating {graph.name}"))
 
 
 @dataclass(frozen=True, eq=False)

@@ -20,10 +20,10 @@ from numpy import int64, uint64
 
 from markovkit.kernels import inlined, kernel
 from markovkit.process.rules import PAIRS, Rule
+from markovkit.simulate.sample import CUT_OFF, STUCK
 from markovkit.simulate.streams import Stream, draw_bits, open_stream
 
 BATCH = 512
-CUT_OFF, STUCK = -1, -2  # stored in place of a run's time
 RUN, STEPS, MINUSES, POSITION, DRAWN, NEXT_CHECK, LAST_LENGTH = range(7)  # entries of `place`
 
 _FIRST_BITS = 12

@@ -2,16 +2,20 @@
 
 import math
 from bisect import bisect_left
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from fractions import Fraction
+from typing import overload
 
 import numpy as np
 
-from markovkit.chains.states import is_list
 from markovkit.errors import InputError, PrecisionError
 from markovkit.machine import require_memory
 from markovkit.numbers.rationals import to_fraction, whole_number
+
+CUT_OFF, STUCK = -1, -2  # what a kernel stores in place of the time of an unfinished run
+
+Level = float | Fraction | str
 
 
 @dataclass(frozen=True)
@@ -43,9 +47,15 @@ class Sample:
     gave_up: bool = False  # the last run hit the limit, and no later one was played
 
     @classmethod
-    def from_steps(cls, steps: np.ndarray, seed: int, max_steps: int, **rest: Any) -> "Sample":
-        """From whole numbers of steps, in which a negative one marks a run that was cut off."""
-        return cls(np.where(steps < 0, math.inf, steps), seed, max_steps, **rest)
+    def from_runs(
+        cls, times: np.ndarray, seed: int, max_steps: int, gave_up: int | None
+    ) -> "Sample":
+        """From the times that a kernel stored, up to the run that gave up if one did."""
+        if gave_up is not None:
+            times = times[: gave_up + 1]
+        stuck = int((times == STUCK).sum())
+        times = np.where(times < 0, math.inf, times)
+        return cls(times, seed, max_steps, stuck, gave_up is not None)
 
     @classmethod
     def joined(cls, parts: Iterable["Sample"]) -> "Sample":
@@ -87,16 +97,26 @@ class Sample:
         times = self._truncated()
         return float(times.std(ddof=1)) / math.sqrt(self.runs) if self.runs > 1 else math.inf
 
-    def quantile(self, level: Any, confidence: Any = 0.95) -> Any:
+    @overload
+    def quantile(self, level: Level, confidence: Level = ...) -> SimulatedQuantile: ...  # type: ignore[overload-overlap]
+    @overload
+    def quantile(
+        self, level: Sequence[Level] | np.ndarray, confidence: Level = ...
+    ) -> list[SimulatedQuantile]: ...
+    def quantile(
+        self, level: Level | Sequence[Level] | np.ndarray, confidence: Level = 0.95
+    ) -> SimulatedQuantile | list[SimulatedQuantile]:
         """Estimate q, the least t with P(T ≤ t) ≥ level, with an interval that assumes no law.
 
-        Let B be binomial, with a trial for each run and the chance `level`. As P(T < q) ≤ level
-        ≤ P(T ≤ q), the k-th shortest run is above q with probability at most P(B < k), and below
-        q with probability at most P(B ≥ k). Each end of the interval takes half of the risk.
+        The interval holds q with at least the given `confidence` (Lemma 30). A list of levels
+        gives a list.
+
+        >>> print(Sample(np.arange(1.0, 101), seed=0, max_steps=100).quantile(0.5))
+        50 (40 to 61, with 95% confidence)
         """
         from scipy.special import betainc
 
-        if is_list(level):
+        if np.iterable(level) and not isinstance(level, str):
             return [self.quantile(each, confidence) for each in level]
         share, sureness = to_fraction(level, "the level"), to_fraction(confidence, "the confidence")
         if not (0 < share < 1 and 0 < sureness < 1):
@@ -117,7 +137,7 @@ class Sample:
         lower, upper = ordered[rank(float(1 - share))], ordered[runs + 1 - rank(float(share))]
         return SimulatedQuantile(estimate, float(lower), float(upper), float(sureness))
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> dict[str, float | None]:
         """Plain numbers, with None for a mean or a standard error that the runs do not give."""
         finished = not self.cut_off
         return {
@@ -138,7 +158,8 @@ class Sample:
 
     def _require_finished(self) -> None:
         if self.cut_off:
-            raise PrecisionError(f"{self}. See .times" + ", or raise max_steps" * (not self.stuck))
+            advice = "See .times" if self.stuck else "See .times, or raise max_steps"
+            raise PrecisionError(f"{self}. {advice}")
 
     def __str__(self) -> str:
         if self.stuck:
@@ -169,12 +190,12 @@ class Sample:
         return f"Sample({self}, seed {self.seed})"
 
 
-def check_count(value: Any, what: str, least: int = 1) -> int:
+def check_count(value: object, what: str, least: int = 1) -> int:
     """A count that kernels can hold in 64 bits, with room to add two."""
     return whole_number(value, least, what, most=2**62 - 1)
 
 
-def check_runs(runs: Any) -> int:
+def check_runs(runs: object) -> int:
     runs = check_count(runs, "the number of runs")
     require_memory(32 * runs, f"a sample of {runs:,} runs", "Ask for fewer runs.")
     return runs

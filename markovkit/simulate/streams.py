@@ -6,14 +6,13 @@ runs are shared among threads or machines. The state is a tuple, which stays in 
 
 import numbers
 import secrets
-from typing import Any
 
 from numpy import uint64
 
 from markovkit.errors import InputError
 from markovkit.kernels import inlined
 
-Stream = tuple[Any, Any, Any, Any]
+Stream = tuple[uint64, uint64, uint64, uint64]
 
 
 def choose_seed(seed: int | None) -> int:
@@ -26,7 +25,7 @@ def choose_seed(seed: int | None) -> int:
 
 
 @inlined
-def _scramble(word: Any) -> Any:
+def _scramble(word: uint64) -> uint64:
     """One step of SplitMix64, a bijection on 64-bit words."""
     word += uint64(0x9E3779B97F4A7C15)
     word = (word ^ (word >> uint64(30))) * uint64(0xBF58476D1CE4E5B9)
@@ -35,7 +34,7 @@ def _scramble(word: Any) -> Any:
 
 
 @inlined
-def _rotate(word: Any, places: int) -> Any:
+def _rotate(word: uint64, places: int) -> uint64:
     return (word << uint64(places)) | (word >> uint64(64 - places))
 
 
@@ -48,7 +47,7 @@ def open_stream(seed: int, run: int) -> Stream:
 
 
 @inlined
-def draw_bits(stream: Stream) -> tuple[Stream, Any]:
+def draw_bits(stream: Stream) -> tuple[Stream, uint64]:
     """The advanced stream and 64 random bits."""
     a, b, c, d = stream
     bits = _rotate(a + d, 23) + a

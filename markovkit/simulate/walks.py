@@ -5,18 +5,18 @@ draw picks the cell and the side. Cells hold successors only, so no rounding can
 Run i depends on the seed and on i alone, so the number of threads changes nothing.
 """
 
-from threading import Event
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
 from numpy import uint64
 
 from markovkit import progress
 from markovkit.kernels import inlined, kernel
-from markovkit.machine import in_parallel, require_memory, thread_count
+from markovkit.machine import in_parallel, require_memory
 from markovkit.matrix.structure import Structure
 from markovkit.matrix.weights import Weights
-from markovkit.simulate.sample import Sample, check_count, check_runs
+from markovkit.simulate.sample import CUT_OFF, STUCK, Sample, check_count, check_runs
+from markovkit.simulate.scheduler import GiveUp, play_runs
 from markovkit.simulate.streams import choose_seed, draw_bits, open_stream
 
 DEFAULT_MAX_STEPS = 10**8
@@ -25,7 +25,8 @@ _SLICE = 2**20  # steps between returns to Python
 _LANES = 8  # runs that one thread interleaves, so that their waits for memory overlap
 _STOCK = 32  # 16-bit numbers in a cache line
 _PLAYING, _ARRIVED, _STUCK = range(3)
-_CUT_OFF_TIME, _STUCK_TIME = -1, -2
+
+Table = tuple[np.ndarray, np.ndarray, uint64]  # each row's first cell, the cells, a common width
 
 
 class Sampler:
@@ -54,7 +55,7 @@ class Sampler:
         _begin(Sampler(law)._table, seed, 0, lane)
         path[0], size = lane[4], self.weights.size
         is_dense = size <= min(len(self.weights.indices) // _STOCK, 2**16)
-        stocks = np.zeros((size * is_dense, _STOCK), np.uint16)
+        stocks = np.zeros((size if is_dense else 0, _STOCK), np.uint16)
         with progress.task("Simulating", steps) as report:
             for first in range(1, steps + 1, _SLICE):
                 _walk(self._table, lane, stocks, path[first : first + _SLICE])
@@ -74,43 +75,31 @@ class Sampler:
         """
         runs, seed = check_runs(runs), choose_seed(seed)
         limit = DEFAULT_MAX_STEPS if max_steps is None else check_count(max_steps, "max_steps")
-        hopeful = Structure(self.weights, target, law.indices).can_reach(target)
-        status = np.where(target, _ARRIVED, np.where(hopeful, _PLAYING, _STUCK)).astype(np.uint8)
+        can_finish = Structure(self.weights, target, law.indices).can_reach(target)
+        status = np.where(target, _ARRIVED, np.where(can_finish, _PLAYING, _STUCK)).astype(np.uint8)
         times, start = np.zeros(runs, np.int64), Sampler(law)._table
         job = self._table, start, status, seed, limit, times
-        size = max(_LANES, runs // (16 * thread_count()))
-        shares, wanted, interrupted = iter(range(0, runs, size)), [runs], Event()
 
-        def work(_: int) -> None:
+        def play(share: range) -> Iterator[int]:
             lanes, clocks = np.empty((_LANES, 5), uint64), np.empty((_LANES, 2), np.int64)
-            for first in shares:
-                run, last, playing = first, min(first + size, runs), 0
-                while (run < last or playing) and not interrupted.is_set():
-                    if clocks[:playing, 0].min(initial=run) >= min(wanted):
-                        return
-                    finished = run - playing
-                    run, playing, cut = _play(*job, lanes, clocks, playing, run, last)
-                    if max_steps is None and cut < runs:
-                        wanted.append(cut + 1)
-                    report(run - playing - finished)
+            run, playing = share.start, 0
+            while run < share.stop or playing:
+                finished = run - playing
+                run, playing, cut = _play(*job, lanes, clocks, playing, run, share.stop)
+                if max_steps is None and cut < runs:  # earlier runs began no later, so are over
+                    raise GiveUp(cut)
+                yield run - playing - finished
 
-        with progress.task("Simulating", runs) as report:
-            try:
-                in_parallel(work, range(min(-(-runs // size), thread_count())))
-            finally:
-                interrupted.set()
-        times = times[: min(wanted)]
-        stuck = int((times == _STUCK_TIME).sum())
-        return Sample.from_steps(times, seed, limit, stuck=stuck, gave_up=len(wanted) > 1)
+        return Sample.from_runs(times, seed, limit, play_runs(play, runs, "Simulating"))
 
 
 @kernel
 def _fill_cells(
-    indptr: Any,
-    indices: Any,
-    values: Any,
-    starts: Any,
-    cells: Any,
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    values: np.ndarray,
+    starts: np.ndarray,
+    cells: np.ndarray,
     longest: int,
     first: int,
     last: int,
@@ -144,7 +133,7 @@ def _fill_cells(
 
 
 @inlined
-def _step(table: Any, state: Any, bits: Any) -> Any:
+def _step(table: Table, state: uint64, bits: uint64) -> uint64:
     """bits × width has the cell in its upper 64 bits, and the place within it in the lower."""
     starts, cells, width = table
     start, half = state * width, uint64(32)
@@ -155,14 +144,14 @@ def _step(table: Any, state: Any, bits: Any) -> Any:
 
 
 @kernel
-def _begin(start: Any, seed: int, run: int, lane: Any) -> None:
+def _begin(start: Table, seed: int, run: int, lane: np.ndarray) -> None:
     """A lane holds a run's random stream and then its state."""
     (lane[0], lane[1], lane[2], lane[3]), bits = draw_bits(open_stream(seed, run))
     lane[4] = _step(start, uint64(0), bits)
 
 
 @kernel
-def _walk(table: Any, lane: Any, stocks: Any, path: Any) -> None:
+def _walk(table: Table, lane: np.ndarray, stocks: np.ndarray, path: np.ndarray) -> None:
     """If there are `stocks`, each state's holds a count and then that many unused successors.
 
     Drawn in batches, they do not wait for each other to come from memory.
@@ -186,14 +175,14 @@ def _walk(table: Any, lane: Any, stocks: Any, path: Any) -> None:
 
 @kernel
 def _play(
-    table: Any,
-    start: Any,
-    status: Any,
+    table: Table,
+    start: Table,
+    status: np.ndarray,
     seed: int,
     limit: int,
-    times: Any,
-    lanes: Any,
-    clocks: Any,
+    times: np.ndarray,
+    lanes: np.ndarray,
+    clocks: np.ndarray,
     playing: int,
     run: int,
     last: int,
@@ -219,9 +208,9 @@ def _play(
                 clocks[i, 1] += 1
                 continue
             if ending == _PLAYING:
-                times[clocks[i, 0]], cut = _CUT_OFF_TIME, min(cut, clocks[i, 0])
+                times[clocks[i, 0]], cut = CUT_OFF, min(cut, clocks[i, 0])
             else:
-                times[clocks[i, 0]] = clocks[i, 1] if ending == _ARRIVED else _STUCK_TIME
+                times[clocks[i, 0]] = clocks[i, 1] if ending == _ARRIVED else STUCK
             playing -= 1
             for word in range(5):
                 lanes[i, word] = lanes[playing, word]

@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import markovkit as mk
+from markovkit.simulate import scheduler
 from markovkit.simulate import walks as simulation
 
 FORK = [["1/2", "1/4", "1/4"], ["1/3", "2/3", 0], [0, 0, 1]]
@@ -58,7 +59,7 @@ def test_hitting_times_have_the_exact_distribution():
 
 def test_a_seed_fixes_each_run(monkeypatch):
     times = mk.Chain(FORK).simulate(2, 0, runs=1000, seed=3).times
-    monkeypatch.setattr(simulation, "thread_count", lambda: 1)
+    monkeypatch.setattr(scheduler, "thread_count", lambda: 1)
     assert (mk.Chain(FORK).simulate(2, 0, runs=300, seed=3).times == times[:300]).all()
     assert (mk.Chain(FORK).simulate(2, 0, runs=300, seed=4).times != times[:300]).any()
 

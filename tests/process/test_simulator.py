@@ -14,6 +14,7 @@ from markovkit.process import simulator, stepping
 from markovkit.process.comparison import compare
 from markovkit.process.rules import PAIRS, Rule, as_rule
 from markovkit.process.simulator import simulate, trajectory
+from markovkit.simulate import scheduler
 from markovkit.simulate.sample import Sample
 
 LOPSIDED = {"++": "++", "+-": {"++": "1/3", "-+": "2/3"}, "-+": "--", "--": {"+-": 0.7, "--": 0.3}}
@@ -86,7 +87,7 @@ def test_one_seed_one_result(monkeypatch, rule):
     assert np.array_equal(times(first_run=40, runs=30), expected[40:])
     assert not np.array_equal(times(seed=6), expected)
     for threads, steps in (1, 10**6), (5, 37):
-        monkeypatch.setattr(simulator, "thread_count", lambda threads=threads: threads)
+        monkeypatch.setattr(scheduler, "thread_count", lambda threads=threads: threads)
         monkeypatch.setattr(simulator, "SLICE", steps)
         assert np.array_equal(times(), expected)
 
