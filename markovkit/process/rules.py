@@ -1,122 +1,411 @@
-"""Update rules.
+"""Update rules. Each vertex holds a letter, and influence runs along an arc from tail to head.
 
-Each vertex is plus (+1, cooperates) or minus (-1, defects). In one step an edge is drawn
-uniformly and oriented by a fair coin. If its ends hold (a, b), they become (c, d) with
-probability `table[a, b][c, d]`.
+A *pair rule* draws an arc in proportion to its weight. If its ends hold (a, b), they become (c, d)
+with probability `pairs[a, b][c, d]`. With `fitness`, the tail is drawn first, in proportion to the
+fitness of its letter, and then one of the tail's arcs by weight.
+
+A *vertex rule* draws a vertex uniformly. Its new letter has the law `outcomes(own, around)`, where
+around[c] is the total weight of the arcs into it from vertices that hold c.
+
+In continuous time the numbers are rates. Each vertex, or each arc, has a clock of its own, and an
+arc's runs faster in proportion to its weight.
 """
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from difflib import get_close_matches
 from fractions import Fraction
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
+from itertools import product
+from typing import Self
 
 from markovkit.errors import InputError
 from markovkit.files import parse_json, read_text
-from markovkit.numbers.rationals import fraction_text, to_fraction
+from markovkit.process import built_in
+from markovkit.process.chances import (
+    Number,
+    has_symbols,
+    number_text,
+    read_chance,
+    read_number,
+    read_rate,
+    read_row,
+)
+from markovkit.process.letters import Letters
 
 Pair = tuple[int, int]
-Table = dict[Pair, dict[Pair, Any]]
+Table = dict[Pair, dict[Pair, Number]]
+VertexFunction = Callable[[str, dict[str, Fraction]], object]
+
+FORMAT_VERSION = 2
+_KEYS = "states", "rates", "fitness", "start", "until", "table", "name", "version"
+_NOTES = "name", "comment", "_comment", "description", "note", "notes", "source"
 
 PAIRS: tuple[Pair, ...] = ((1, 1), (1, -1), (-1, 1), (-1, -1))
-SIGNS: dict[Any, int] = {
+SIGNS: dict[object, int] = {
     **dict.fromkeys((1, "+", "C", "c", "1", "+1"), 1),
     **dict.fromkeys((-1, "-", "\N{MINUS SIGN}", "D", "d", "-1"), -1),
 }
-FORMAT_VERSION = 1
 
 
 class Rule:
-    """A table from each ordered pair of states to a distribution over pairs.
+    """A rule that updates the two ends of an arc. `Rule.vertex` makes one that updates a vertex.
 
-    A pair is written "+-", "CD" or (1, -1). A row with one outcome may be just that pair.
+    table: for each (tail, head), a {new pair: probability}, or just the new pair.
+    name: what output calls the rule.
+    states: the letters. A pair that the table leaves out then stays as it is. Without `states`
+        they are C and D, also written + and - or 1 and -1, and all four pairs need a row.
+    rates: the numbers are rates, and time is continuous.
+    fitness: {letter: number}; draw the tail in proportion to it, and then one of its arcs.
+    start, until: the start and the end of questions that name none.
 
-    >>> Rule({"CC": "CC", "CD": {"DD": "1/3", "CC": "2/3"}, "DC": "DC", "DD": "CC"}).table[1, -1]
-    {(1, 1): Fraction(2, 3), (-1, -1): Fraction(1, 3)}
+    >>> majority = Rule({"XY": "XB", "YX": "YB", "XB": "XX", "YB": "YY"}, states="XYB")
+    >>> majority.pairs[0, 1]
+    {(0, 2): Fraction(1, 1)}
     """
 
-    def __init__(self, table: Mapping[Any, Any], name: str = "custom") -> None:
-        rows = _by_pair(table, "the rule")
-        if missing := [pair_text(pair) for pair in PAIRS if pair not in rows]:
-            raise InputError(f"the rule needs all four rows, and has none for {', '.join(missing)}")
-        self.table: Table = {pair: _read_row(pair, rows[pair]) for pair in PAIRS}
-        self.name = name
+    def __init__(
+        self,
+        table: Mapping[str, object] | Mapping[Pair, object],
+        name: str = "custom",
+        *,
+        states: Iterable[str] | None = None,
+        rates: bool = False,
+        fitness: Mapping[str, object] | None = None,
+        start: str | None = None,
+        until: str | None = None,
+    ) -> None:
+        self.name, self.is_continuous = name, rates
+        self.letters = Letters("CD" if states is None else states)
+        self.start = start or ("minus" if states is None else None)
+        self.until = until or ("plus" if states is None else "closed")
+        self.function: VertexFunction | None = None
+        self.pairs: Table = self._read_table(table, needs_all=states is None and not rates)
+        self.fitness = None if fitness is None else self._read_fitness(fitness)
+        self._outcomes: dict[tuple[int, tuple[Fraction, ...]], dict[int, Number]] = {}
 
     @classmethod
-    def hcr(cls) -> "Rule":
-        """Both take the product of the two states."""
-        return cls({(a, b): (a * b, a * b) for a, b in PAIRS}, "hcr")
+    def vertex(
+        cls,
+        function: VertexFunction,
+        name: str = "custom",
+        *,
+        states: Iterable[str],
+        rates: bool = False,
+        start: str | None = None,
+        until: str | None = None,
+    ) -> Self:
+        """A rule under which a uniform vertex draws its new letter from function(own, around).
+
+        function: gives {letter: probability}, or just the new letter. `own` is the vertex's letter,
+            and `around` maps each letter to the total weight of the neighbours that hold it.
+        The other parameters are those of `Rule`.
+
+        >>> def majority(own, around):
+        ...     return own if around["A"] == around["B"] else max(around, key=around.get)
+        >>> Rule.vertex(majority, states="AB").outcomes(0, (Fraction(1), Fraction(2)))
+        {1: Fraction(1, 1)}
+        """
+        if not callable(function):
+            raise InputError("a vertex rule is a function of (own, around)")
+        rule = cls({}, name, states=states, rates=rates, start=start, until=until)
+        rule.function, rule.pairs = function, {}
+        return rule
+
+    # The built-in rules
 
     @classmethod
-    def voter(cls) -> "Rule":
-        """The first copies the second."""
-        return cls({(a, b): (b, b) for a, b in PAIRS}, "voter")
+    def hcr(cls) -> Self:
+        """Highest cumulative reward, or Pavlov: both cooperate if they agree, and else defect."""
+        return cls(built_in.HCR, "hcr")
 
     @classmethod
-    def noisy_hcr(cls, eps: Any) -> "Rule":
+    def noisy_hcr(cls, eps: object) -> Self:
         """As `hcr`; then each of the two flips independently with probability `eps`."""
-        eps = _probability(eps, "the noise of noisy-hcr")
-        table = {(a, b): _independent(1 - eps if a == b else eps) for a, b in PAIRS}
-        return cls(table, f"noisy-hcr:{_text(eps)}")
+        noise = read_chance(eps, "the noise of noisy-hcr")
+        return cls(built_in.noisy_hcr(noise), f"noisy-hcr:{number_text(noise)}")
 
     @classmethod
-    def rational_pavlov(cls, p: Any) -> "Rule":
+    def rational_pavlov(cls, p: object) -> Self:
         """As `hcr`, but after mutual defection each cooperates with probability `p`."""
-        p = _probability(p, "the parameter of rational-pavlov")
-        return cls(cls.hcr().table | {(-1, -1): _independent(p)}, f"rational-pavlov:{_text(p)}")
+        chance = read_chance(p, "the parameter of rational-pavlov")
+        table = {**built_in.HCR, "DD": built_in.each_cooperates(chance)}
+        return cls(table, f"rational-pavlov:{number_text(chance)}")
 
-    @cached_property
-    def unoriented(self) -> Table:
-        """The table averaged over the coin, so that either orientation of an edge will do."""
-        table: Table = {}
-        for a, b in PAIRS:
-            forward, backward = self.table[a, b], self.table[b, a]
-            table[a, b] = {
-                (c, d): (forward.get((c, d), 0) + backward.get((d, c), 0)) / 2
-                for c, d in PAIRS
-                if (c, d) in forward or (d, c) in backward
-            }
-        return table
+    @classmethod
+    def voter(cls) -> Self:
+        """Link update: the head of a random arc copies its tail."""
+        table = {"CD": "CC", "DC": "DD"}
+        return cls(table, "voter", states="CD", start="random", until="consensus")
+
+    @classmethod
+    def node_voter(cls) -> Self:
+        """Node update: a uniform vertex copies a neighbour, drawn by weight."""
+        copy = partial(built_in.copy_neighbour, Fraction(1))
+        return cls.vertex(copy, "node-voter", states="CD", start="random", until="consensus")
+
+    @classmethod
+    def moran_bd(cls, r: object) -> Self:
+        """Birth-death: a vertex drawn by fitness, `r` for a mutant, replaces a neighbour."""
+        fitness = _read_positive(r, "the fitness of moran-bd")
+        return cls(
+            {"MR": "MM", "RM": "RR"},
+            f"moran-bd:{number_text(fitness)}",
+            states="MR",
+            fitness={"M": fitness, "R": 1},
+            start="one",
+            until="consensus",
+        )
+
+    @classmethod
+    def moran_db(cls, r: object) -> Self:
+        """Death-birth: a uniform vertex is replaced by a neighbour, drawn by fitness × weight."""
+        fitness = _read_positive(r, "the fitness of moran-db")
+        copy, name = partial(built_in.copy_neighbour, fitness), f"moran-db:{number_text(fitness)}"
+        return cls.vertex(copy, name, states="MR", start="one", until="consensus")
+
+    @classmethod
+    def ising(cls, beta: object) -> Self:
+        """Glauber dynamics at the inverse temperature `beta`."""
+        coldness = read_number(beta, "the parameter of ising")
+        flip, name = partial(built_in.heat_bath, coldness), f"ising:{number_text(coldness)}"
+        return cls.vertex(flip, name, states="+-", start="minus", until="plus")
+
+    @classmethod
+    def sis(cls, tau: object) -> Self:
+        """Each infected neighbour infects at rate `tau` × weight. Recovery, at rate 1, is to S."""
+        rate = read_rate(tau, "the infection rate of sis")
+        spread, name = partial(built_in.epidemic, rate, "S"), f"sis:{number_text(rate)}"
+        return cls.vertex(spread, name, states="SI", rates=True, start="all I", until="I=0")
+
+    @classmethod
+    def sir(cls, tau: object) -> Self:
+        """As `sis`, but recovery is for good."""
+        rate = read_rate(tau, "the infection rate of sir")
+        spread, name = partial(built_in.epidemic, rate, "R"), f"sir:{number_text(rate)}"
+        return cls.vertex(spread, name, states="SIR", rates=True, start="one", until="I=0")
+
+    # What the builder, the simulator and the drift prover read
+
+    @property
+    def updates_pair(self) -> bool:
+        return self.function is None
+
+    @property
+    def takes_loops(self) -> bool:
+        """A loop has a meaning unless a step could give its one vertex two different letters."""
+        if self.fitness is None:
+            return not self.updates_pair
+        return all(set(self.pairs[a, a]) == {(a, a)} for a in range(len(self.letters)))
+
+    def outcomes(self, own: int, around: Sequence[Fraction]) -> dict[int, Number]:
+        """A vertex rule's checked row, by letter number. Rates leave out the letter `own`."""
+        key = own, tuple(around)
+        if key not in self._outcomes:
+            if len(self._outcomes) > 10**5:
+                self._outcomes.clear()
+            self._outcomes[key] = self._call(*key)
+        return self._outcomes[key]
 
     @cached_property
     def is_symbolic(self) -> bool:
-        return not all(isinstance(p, Fraction) for row in self.table.values() for p in row.values())
+        """Has it symbols? A vertex function is only tried on a few neighbourhoods."""
+        numbers = [p for row in self.pairs.values() for p in row.values()]
+        numbers += self.fitness or []
+        for own in range(0 if self.updates_pair else len(self.letters)):
+            for first in (1, 2):
+                around = [Fraction(first)] + [Fraction(1)] * (len(self.letters) - 1)
+                with suppress(InputError):  # the graph may have no such neighbourhood
+                    numbers += self.outcomes(own, around).values()
+        return any(map(has_symbols, numbers))
 
     def require_numbers(self) -> None:
         if self.is_symbolic:
             raise InputError(f"the rule {self.name} is symbolic; give its symbols values first")
 
-    def to_json(self) -> dict[str, Any]:
-        """A dictionary for `json.dumps`."""
-        self.require_numbers()
-        table = {
-            pair_text(pair): {pair_text(outcome): _text(p) for outcome, p in row.items()}
-            for pair, row in self.table.items()
+    @cached_property
+    def table(self) -> Table:
+        """`pairs` in the signs of Dyer et al.: +1 for plus and -1 for minus."""
+        plus = self.letters.plus
+        if plus is None or self.is_continuous or self.fitness or not self.updates_pair:
+            raise InputError(
+                f"this needs a rule that draws an edge uniformly and updates its two ends, each "
+                f"plus or minus, in discrete time; {self.name} is not one"
+            )
+        signs = {pair: _signs(pair, plus) for pair in self.pairs}
+        return {
+            signs[pair]: {signs[outcome]: p for outcome, p in row.items()}
+            for pair, row in self.pairs.items()
         }
-        return {"version": FORMAT_VERSION, "name": self.name, "table": table}
+
+    @cached_property
+    def unoriented(self) -> Table:
+        """`table` averaged over the two arcs of an edge, so that either orientation will do."""
+        table: Table = {}
+        for (a, b), forward in self.table.items():
+            backward = self.table[b, a]
+            table[a, b] = {
+                (c, d): (forward.get((c, d), Fraction(0)) + backward.get((d, c), Fraction(0))) / 2
+                for c, d in self.table
+                if (c, d) in forward or (d, c) in backward
+            }
+        return table
+
+    # Files
+
+    def to_json(self) -> dict[str, object]:
+        """A dictionary for `json.dumps`, in the oldest format version that can hold the rule."""
+        self.require_numbers()
+        numbers = [p for row in self.pairs.values() for p in row.values()] + [*(self.fitness or ())]
+        if not self.updates_pair or not all(isinstance(p, Fraction) for p in numbers):
+            raise InputError(f"only a table of rational numbers can be stored, not {self.name}")
+        is_version_1 = self._settings == Rule.hcr()._settings
+        spell = Letters("+-").spell if is_version_1 else self.letters.spell
+        table = {
+            spell(pair): {spell(outcome): number_text(p) for outcome, p in row.items()}
+            for pair, row in self.pairs.items()
+        }
+        if is_version_1:
+            return {"version": 1, "name": self.name, "table": table}
+        return {
+            "version": FORMAT_VERSION,
+            "name": self.name,
+            "states": str(self.letters),
+            "rates": self.is_continuous,
+            "fitness": self.fitness and dict(zip(self.letters, map(number_text, self.fitness))),
+            "start": self.start,
+            "until": self.until,
+            "table": table,
+        }
 
     @classmethod
-    def from_json(cls, document: Any, name: str = "custom") -> "Rule":
+    def from_json(cls, document: object, name: str = "custom") -> Self:
         """Read what `to_json` gives, or a bare table, as text or already parsed."""
         if isinstance(document, str):
             document = parse_json(document, f"the rule {name}")
-        if not (isinstance(document, Mapping) and "table" in document):
-            return cls(document, name)
-        if str(version := document.get("version", FORMAT_VERSION)) != str(FORMAT_VERSION):
-            raise InputError(
-                f"the rule has format version {version}; only {FORMAT_VERSION} is read"
-            )
-        return cls(document["table"], str(document.get("name", name)))
+        if not isinstance(document, Mapping):
+            raise InputError("the rule must be a table whose keys are pairs such as +- or CD")
+        keys = {str(key).lower(): value for key, value in document.items()}
+        if "table" not in keys:
+            notes = [key for key in document if str(key).lower() in _NOTES]
+            rows = {key: row for key, row in document.items() if key not in notes}
+            return cls(rows, str(keys.get("name", name)))
+        if len(keys) < len(document):
+            raise InputError("the rule lists one key twice, in different letter case")
+        if str(version := keys.get("version", FORMAT_VERSION)) not in ("1", "2"):
+            raise InputError(f"the rule has format version {version}; only 1 and 2 are read")
+        for key in keys.keys() - set(_KEYS):
+            for meant in get_close_matches(key, _KEYS[:5], cutoff=0.8):
+                raise InputError(f"the rule has the unknown key {key!r}. Did you mean {meant}?")
+        rates, start, until = keys.get("rates", False), keys.get("start"), keys.get("until")
+        if not isinstance(rates, bool) or not all(
+            isinstance(x, str | None) for x in (start, until)
+        ):
+            raise InputError("in a rule, rates must be true or false, and start and until text")
+        return cls(
+            keys["table"],
+            str(keys.get("name", name)),
+            states=keys.get("states"),
+            rates=rates,
+            fitness=keys.get("fitness"),
+            start=start,
+            until=until,
+        )
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Rule) and self.table == other.table
+        return isinstance(other, Rule) and self._identity == other._identity
 
     def __hash__(self) -> int:
-        return hash(tuple(tuple(row.items()) for row in self.table.values()))
+        return hash(self._identity)
 
     def __repr__(self) -> str:
         return f"Rule({self.name!r})"
+
+    @property
+    def _settings(self) -> tuple[object, ...]:
+        return self.letters, self.is_continuous, self.fitness, self.start, self.until
+
+    @cached_property
+    def _identity(self) -> tuple[object, ...]:
+        function: object = self.function
+        if isinstance(function, partial) and function.func.__module__ == built_in.__name__:
+            function = function.func, function.args
+        return self._settings, function, tuple(tuple(row.items()) for row in self.pairs.values())
+
+    # Reading and checking
+
+    def _read_table(self, table: object, needs_all: bool) -> Table:
+        rows = self._by_pair(table, "the rule")
+        pairs = [(a, b) for a, b in product(range(len(self.letters)), repeat=2)]
+        if needs_all and (missing := [self.letters.spell(p) for p in pairs if p not in rows]):
+            raise InputError(
+                f"the rule needs all four rows, and has none for {', '.join(missing)}; or give "
+                "its states, and a pair that is left out stays as it is"
+            )
+        read: Table = {}
+        for pair in pairs:
+            word = self.letters.spell(pair)
+            row, what = rows.get(pair, word), f"row {word} of the rule"
+            if isinstance(row, Sequence):
+                given: Mapping[Pair, object] = {self.letters.pair(row): 1}
+            else:
+                given = dict(sorted(self._by_pair(row, what).items()))
+            read[pair] = read_row(given, what, self.is_continuous)
+            if self.is_continuous:
+                read[pair].pop(pair, None)
+        return read
+
+    def _by_pair(self, entries: object, what: str) -> dict[Pair, object]:
+        if not isinstance(entries, Mapping):
+            raise InputError(f"{what} must be a table whose keys are pairs such as +- or CD")
+        read = {self.letters.pair(key): value for key, value in entries.items()}
+        if len(read) < len(entries):
+            raise InputError(f"{what} lists one pair twice, in different spellings")
+        return read
+
+    def _read_fitness(self, fitness: object) -> tuple[Number, ...]:
+        if self.is_continuous:
+            raise InputError("in continuous time, put each fitness into the table's rates")
+        if not isinstance(fitness, Mapping):
+            raise InputError("fitness must map each letter to a number")
+        given = {self.letters.number(key, "the fitness"): value for key, value in fitness.items()}
+        if not len(given) == len(fitness) == len(self.letters):
+            raise InputError(f"fitness needs one number for each of {', '.join(self.letters)}")
+        return tuple(
+            _read_positive(given[number], f"the fitness of {letter}")
+            for number, letter in enumerate(self.letters)
+        )
+
+    def _call(self, own: int, around: tuple[Fraction, ...]) -> dict[int, Number]:
+        assert self.function is not None
+        totals = ", ".join(f"{c}: {number_text(w)}" for c, w in zip(self.letters, around))
+        what = f"the rule's answer for {self.letters[own]} with {{{totals}}} around it"
+        try:
+            row = self.function(self.letters[own], dict(zip(self.letters, around)))
+        except Exception as error:
+            raise InputError(f"{what} failed: {error!r:.200}") from error
+        row = {row: 1} if isinstance(row, str) else row
+        if not isinstance(row, Mapping):
+            raise InputError(f"{what} must be a letter or a {{letter: number}}, not {row!r:.60}")
+        given = {self.letters.number(letter, what): value for letter, value in row.items()}
+        if len(given) < len(row):
+            raise InputError(f"{what} lists one letter twice, in different spellings")
+        outcomes = read_row(dict(sorted(given.items())), what, self.is_continuous, computed=True)
+        if self.is_continuous:
+            outcomes.pop(own, None)
+        return outcomes
+
+
+def _read_positive(value: object, what: str) -> Number:
+    if (number := read_rate(value, what)) == 0:
+        raise InputError(f"{what} must be positive")
+    return number
+
+
+def _signs(pair: Pair, plus: int) -> Pair:
+    first, second = (1 if letter == plus else -1 for letter in pair)
+    return first, second
 
 
 NAMED: dict[str, tuple[Callable[..., Rule], str]] = {
@@ -124,10 +413,16 @@ NAMED: dict[str, tuple[Callable[..., Rule], str]] = {
     "noisy-hcr": (Rule.noisy_hcr, ":EPS"),
     "rational-pavlov": (Rule.rational_pavlov, ":P"),
     "voter": (Rule.voter, ""),
+    "node-voter": (Rule.node_voter, ""),
+    "moran-bd": (Rule.moran_bd, ":R"),
+    "moran-db": (Rule.moran_db, ":R"),
+    "ising": (Rule.ising, ":BETA"),
+    "sis": (Rule.sis, ":TAU"),
+    "sir": (Rule.sir, ":TAU"),
 }
 
 
-def as_rule(rule: Any) -> Rule:
+def as_rule(rule: object) -> Rule:
     """A Rule from a name such as "noisy-hcr:1/10", a table, or the path of a JSON table."""
     if isinstance(rule, Rule):
         return rule
@@ -154,63 +449,3 @@ def as_rule(rule: Any) -> Rule:
 
 def pair_text(pair: Pair) -> str:
     return "".join("+" if sign > 0 else "-" for sign in pair)
-
-
-def _read_pair(pair: Any) -> Pair:
-    signs = pair
-    if isinstance(pair, str):
-        words = pair.strip("()[] ").replace(",", " ").split()
-        signs = words[0] if len(words) == 1 else words
-    try:
-        first, second = signs
-        return SIGNS[first], SIGNS[second]
-    except (KeyError, TypeError, ValueError):
-        raise InputError(f"{pair!r} is not a pair of states; write +-, CD or (1, -1)") from None
-
-
-def _by_pair(entries: Any, what: str) -> dict[Pair, Any]:
-    if not isinstance(entries, Mapping):
-        raise InputError(f"{what} must be a table whose keys are pairs such as +- or CD")
-    read = {_read_pair(key): value for key, value in entries.items()}
-    if len(read) < len(entries):
-        raise InputError(f"{what} lists one pair twice, in different spellings")
-    return read
-
-
-def _read_row(pair: Pair, row: Any) -> dict[Pair, Any]:
-    what = f"row {pair_text(pair)} of the rule"
-    given = {_read_pair(row): 1} if isinstance(row, Sequence) else _by_pair(row, what)
-    chances = {
-        outcome: _probability(given[outcome], f"the probability of {pair_text(outcome)} in {what}")
-        for outcome in PAIRS
-        if outcome in given
-    }
-    total: Any = sum(chances.values())
-    if (total.cancel() if _is_formula(total) else total) != 1:
-        raise InputError(f"{what} sums to {_text(total)}, not 1; fractions such as 1/3 are exact")
-    return {outcome: p for outcome, p in chances.items() if p != 0}
-
-
-def _is_formula(value: Any) -> bool:
-    return bool(getattr(value, "free_symbols", None))
-
-
-def _probability(value: Any, what: str) -> Any:
-    if _is_formula(value):
-        from sympy import nsimplify
-
-        if _is_formula(value := nsimplify(value, rational=True).expand()):
-            return value
-    if not 0 <= (p := to_fraction(value, what)) <= 1:
-        raise InputError(f"{what} is {value}, outside [0, 1]")
-    return p
-
-
-def _text(value: Any) -> str:
-    return str(value) if hasattr(value, "free_symbols") else fraction_text(value)
-
-
-def _independent(plus: Any) -> dict[Pair, Any]:
-    """Each of the two ends is plus with this probability, independently."""
-    chance = {1: plus, -1: 1 - plus}
-    return {(c, d): chance[c] * chance[d] for c, d in PAIRS}

@@ -1,4 +1,6 @@
 import json
+import math
+import pickle
 import subprocess
 import sys
 from fractions import Fraction as F
@@ -37,7 +39,7 @@ def test_named_tables():
     }
     pavlov = as_rule("rational-pavlov:1/3").table[-1, -1]
     assert pavlov == {(1, 1): F(1, 9), (1, -1): F(2, 9), (-1, 1): F(2, 9), (-1, -1): F(4, 9)}
-    assert as_rule("voter").table[1, -1] == {(-1, -1): 1}
+    assert as_rule("voter").table[1, -1] == {(1, 1): 1}
     assert as_rule("voter").unoriented[1, -1] == {(1, 1): F(1, 2), (-1, -1): F(1, 2)}
 
 
@@ -72,7 +74,9 @@ def test_json_round_trip(tmp_path):
         (HCR | {"--": {"++": 0.333, "--": 0.666}}, "sums to 999/1000"),
         (HCR | {"--": {"++": 2, "--": -1}}, "outside"),
         (HCR | {"--": "+0"}, "not a pair"),
-        ({"version": 2, "table": HCR}, "version 2"),
+        ({"version": 3, "table": HCR}, "version 3"),
+        ({"rate": True, "table": HCR}, "Did you mean rates"),
+        ({"rates": "no", "table": HCR}, "true or false"),
         (3, "not int"),
     ],
 )
@@ -83,8 +87,72 @@ def test_bad_rules(rule, message):
 
 def test_plain_input_needs_no_heavy_library():
     code = (
-        "import sys; from markovkit.process import graphs, rules;"
-        "rules.as_rule('noisy-hcr:0.1').unoriented; graphs.as_graph('torus:3x4').edges;"
+        "import sys; from markovkit.process import rules;"
+        "from markovkit.formats import graph_files;"
+        "rules.as_rule('noisy-hcr:0.1').unoriented; graph_files.read_graph('torus:3x4').edges;"
         "assert not {'sympy', 'networkx'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_pair_that_is_left_out_stays():
+    rule = Rule({"XY": {"XB": "1/4", "XY": "3/4"}}, states="XYB")
+    assert rule.pairs[0, 1] == {(0, 1): F(3, 4), (0, 2): F(1, 4)}
+    assert rule.pairs[2, 1] == {(2, 1): 1}
+    assert (rule.start, rule.until) == (None, "closed")
+    rates = Rule({"IS": {"II": 3, "IS": 5}}, states="SI", rates=True)
+    assert {pair: row for pair, row in rates.pairs.items() if row} == {(1, 0): {(1, 1): 3}}
+
+
+def test_built_in_vertex_rules():
+    around = F(3), F(1)
+    assert as_rule("node-voter").outcomes(1, around) == {0: F(3, 4), 1: F(1, 4)}
+    assert as_rule("moran-db:2").outcomes(1, around) == {0: F(6, 7), 1: F(1, 7)}
+    assert as_rule("moran-db:2").outcomes(1, (F(0), F(0))) == {1: 1}
+    assert as_rule("sis:0.5").outcomes(0, around) == {1: F(1, 2)}
+    assert as_rule("sir:2").outcomes(1, (*around, F(0))) == {2: 1}
+    assert float(as_rule("ising:1/4").outcomes(0, around)[0]) == pytest.approx(
+        1 / (1 + math.exp(-1))
+    )
+    assert as_rule("ising:-300").outcomes(0, around).keys() == {0, 1}
+    assert as_rule("ising:0").outcomes(0, around) == {0: F(1, 2), 1: F(1, 2)}
+    assert Rule.moran_db(sympy.Symbol("r")).is_symbolic and not as_rule("ising:1").is_symbolic
+
+
+@pytest.mark.parametrize("name", ["voter", "moran-bd:3/2", "moran-db:2", "sir:1", "ising:1"])
+def test_built_in_rules_travel(name):
+    rule = as_rule(name)
+    assert pickle.loads(pickle.dumps(rule)) == rule == as_rule(rule.name) != Rule.hcr()
+    if rule.updates_pair:
+        assert Rule.from_json(json.dumps(rule.to_json())) == rule
+
+
+@pytest.mark.parametrize(
+    ("answer", "message"),
+    [
+        ({"A": "1/2", "B": "1/3"}, "sums to 5/6"),
+        ({"A": 0.5, "B": 0.4999999}, "sums to"),
+        ({"A": 2, "B": -1}, "outside"),
+        ({"Z": 1}, "unknown letter 'Z'"),
+        (0.5, "must be a letter"),
+        ({"A": sympy.sqrt(2), "B": 1 - sympy.sqrt(2)}, "negative"),
+    ],
+)
+def test_bad_vertex_functions(answer, message):
+    with pytest.raises(InputError, match=message):
+        Rule.vertex(lambda own, around: answer, states="AB").outcomes(0, (F(1), F(1)))
+
+
+def test_computed_floats_may_miss_one_by_rounding():
+    rule = Rule.vertex(lambda own, around: {"A": 1 / 3, "B": 1 - 1 / 3}, states="AB")
+    assert sum(rule.outcomes(0, (F(1), F(1))).values()) == 1
+
+
+def test_only_edge_rules_have_a_table_of_signs():
+    for name in "moran-bd:2", "node-voter", "sis:1":
+        with pytest.raises(InputError, match="draws an edge uniformly"):
+            _ = as_rule(name).table
+
+
+def test_files_take_notes_and_extra_keys():
+    assert as_rule(HCR | {"comment": "Pavlov"}) == as_rule({"Table": HCR, "by": "Al"}) == Rule.hcr()

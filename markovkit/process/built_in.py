@@ -1,0 +1,41 @@
+"""The tables and vertex functions of the built-in rules, in the terms that any user has."""
+
+from fractions import Fraction
+
+from markovkit.process.chances import Number
+
+Around = dict[str, Fraction]
+Row = dict[str, Number]
+
+HCR = {"CC": "CC", "CD": "DD", "DC": "DD", "DD": "CC"}
+
+
+def each_cooperates(p: Number) -> Row:
+    """Each of the two ends cooperates with probability p, independently."""
+    return {"CC": p * p, "CD": p * (1 - p), "DC": (1 - p) * p, "DD": (1 - p) * (1 - p)}
+
+
+def noisy_hcr(noise: Number) -> dict[str, Row]:
+    return {pair: each_cooperates(1 - noise if new == "CC" else noise) for pair, new in HCR.items()}
+
+
+def copy_neighbour(advantage: Number, own: str, around: Around) -> Row | str:
+    """Copy a neighbour, drawn by weight. The first letter's weights count `advantage` times."""
+    (first, for_first), (second, for_second) = around.items()
+    total = advantage * for_first + for_second
+    if total == 0:
+        return own
+    return {first: advantage * for_first / total, second: for_second / total}
+
+
+def heat_bath(beta: Number, own: str, around: Around) -> Row:
+    from sympy import exp
+
+    odds = exp(2 * beta * (around["+"] - around["-"]))
+    return {"+": odds / (1 + odds), "-": 1 / (1 + odds)}
+
+
+def epidemic(tau: Number, recovered: str, own: str, around: Around) -> Row:
+    if own == "S":
+        return {"I": tau * around["I"]}
+    return {recovered: Fraction(1)} if own == "I" else {}

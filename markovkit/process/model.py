@@ -1,0 +1,60 @@
+"""A model: a graph, a rule, and the vertices that are fixed.
+
+A fixed vertex is drawn like any other and never changes; the rest are *free*. Where a pair rule
+would change a fixed end, that end stays and the other end changes as the table says.
+"""
+
+from collections.abc import Hashable, Mapping
+from functools import cached_property
+
+from markovkit.errors import InputError
+from markovkit.graphs.graph import Graph
+from markovkit.process.rules import Rule
+
+
+class Model:
+    """`fixed` maps the number of each fixed vertex to the number of its letter."""
+
+    def __init__(
+        self, graph: Graph, rule: Rule, fixed: Mapping[Hashable, object] | None = None
+    ) -> None:
+        if not rule.takes_loops:
+            graph.require_no_loops()
+        self.graph, self.rule, self.letters = graph, rule, rule.letters
+        self.fixed = self.read_letters({} if fixed is None else fixed, "fixed")
+        self.free = graph.order - len(self.fixed)
+        if not self.free:
+            raise InputError(f"every vertex of {graph.name} is fixed, so nothing can happen")
+
+    def read_letters(self, given: object, what: str) -> dict[int, int]:
+        """A user's {vertex: letter}, in numbers."""
+        if not isinstance(given, Mapping):
+            raise InputError(f"{what} must map vertices to letters, not {given!r:.60}")
+        read: dict[int, int] = {}
+        for label, letter in given.items():
+            if (vertex := self.find_vertex(label)) is None:
+                some = ", ".join(map(repr, self.graph.labels[:4]))
+                raise InputError(
+                    f"{what} names {label!r:.60}, which is not a vertex of {self.graph.name}; "
+                    f"its vertices begin {some:.200}"
+                )
+            number = self.letters.number(letter, what)
+            if read.setdefault(vertex, number) != number:
+                raise InputError(f"{what} gives vertex {label!r:.60} two different letters")
+        return dict(sorted(read.items()))
+
+    def find_vertex(self, label: Hashable) -> int | None:
+        """A vertex's number. Text also finds the one vertex that is printed so, as "3" finds 3."""
+        labels = self.graph.labels
+        if isinstance(labels, range):
+            text = str(label)
+            is_number = text.isascii() and text.isdigit() and len(text) < 20
+            return int(text) if is_number and int(text) in labels else None
+        if label in self._numbers or not isinstance(label, str):
+            return self._numbers.get(label)
+        alike = [vertex for vertex, name in enumerate(labels) if str(name) == label]
+        return alike[0] if len(alike) == 1 else None
+
+    @cached_property
+    def _numbers(self) -> dict[Hashable, int]:
+        return {label: vertex for vertex, label in enumerate(self.graph.labels)}
