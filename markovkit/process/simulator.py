@@ -65,7 +65,9 @@ def simulate(
             yield reached - run
             run = reached
 
-    return Sample.from_runs(times, seed, limit, play_runs(play, runs, f"Simulating {graph.name}"))
+    return Sample.from_runs(
+        times, seed, limit, play_runs(play, runs, f"Simulating {graph.name}"), False
+    )
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,13 +5,16 @@ from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import overload
+from typing import TYPE_CHECKING, overload
 
 import numpy as np
 
 from markovkit.errors import InputError, PrecisionError
 from markovkit.machine import require_memory
-from markovkit.numbers.rationals import to_fraction, whole_number
+from markovkit.numbers.rationals import decimal_text, to_fraction, whole_number
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 CUT_OFF, STUCK = -1, -2  # what a kernel stores in place of the time of an unfinished run
 
@@ -28,34 +31,38 @@ class SimulatedQuantile:
     confidence: float
 
     def __str__(self) -> str:
-        ends = f"{self.lower:.0f} to {self.upper:.0f}"
-        return f"{self.estimate:.0f} ({ends}, with {100 * self.confidence:g}% confidence)"
+        estimate, lower, upper = map(_time_text, (self.estimate, self.lower, self.upper))
+        return f"{estimate} ({lower} to {upper}, with {100 * self.confidence:g}% confidence)"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Sample:
-    """`times[i]` is the number of steps that run i took, or inf if it was cut off unfinished.
+    """`times[i]` is the time that run i took, or inf if it was cut off unfinished.
 
     The finished runs alone are the short ones, so their average is too low. If any run was cut
     off, `mean` and `stderr` therefore fail; `truncated_mean` still estimates E[min(T, max_steps)].
+
+    >>> Sample(np.array([3.0, 5.0, 10.0]), seed=1, max_steps=100)
+    Sample(simulated mean 6.0 ± 2.1 (standard error), 3 runs, seed 1)
     """
 
     times: np.ndarray
     seed: int
-    max_steps: int
+    max_steps: float
     stuck: int = 0  # how many of the runs cut off were in a state from which they cannot finish
     gave_up: bool = False  # the last run hit the limit, and no later one was played
+    continuous: bool = False  # the times are real numbers, and not counts of steps
 
     @classmethod
     def from_runs(
-        cls, times: np.ndarray, seed: int, max_steps: int, gave_up: int | None
+        cls, times: np.ndarray, seed: int, max_steps: float, gave_up: int | None, continuous: bool
     ) -> "Sample":
         """From the times that a kernel stored, up to the run that gave up if one did."""
         if gave_up is not None:
             times = times[: gave_up + 1]
         stuck = int((times == STUCK).sum())
         times = np.where(times < 0, math.inf, times)
-        return cls(times, seed, max_steps, stuck, gave_up is not None)
+        return cls(times, seed, max_steps, stuck, gave_up is not None, continuous)
 
     @classmethod
     def joined(cls, parts: Iterable["Sample"]) -> "Sample":
@@ -66,7 +73,7 @@ class Sample:
             if part.gave_up:
                 break
         times, stuck = np.concatenate([p.times for p in kept]), sum(p.stuck for p in kept)
-        return cls(times, part.seed, part.max_steps, stuck, part.gave_up)
+        return cls(times, part.seed, part.max_steps, stuck, part.gave_up, part.continuous)
 
     @property
     def runs(self) -> int:
@@ -80,22 +87,21 @@ class Sample:
     @property
     def mean(self) -> float:
         self._require_finished()
-        return self.truncated_mean
+        return float(mean_and_stderr(self.times)[0])
 
     @property
     def stderr(self) -> float:
         """The standard error of the mean; inf for a single run, which shows no spread."""
         self._require_finished()
-        return self.truncated_stderr
+        return float(mean_and_stderr(self.times)[1])
 
     @property
     def truncated_mean(self) -> float:
-        return float(self._truncated().mean())
+        return float(mean_and_stderr(self._truncated())[0])
 
     @property
     def truncated_stderr(self) -> float:
-        times = self._truncated()
-        return float(times.std(ddof=1)) / math.sqrt(self.runs) if self.runs > 1 else math.inf
+        return float(mean_and_stderr(self._truncated())[1])
 
     @overload
     def quantile(self, level: Level, confidence: Level = ...) -> SimulatedQuantile: ...  # type: ignore[overload-overlap]
@@ -151,6 +157,13 @@ class Sample:
             "seed": self.seed,
         }
 
+    def to_pandas(self) -> "pd.DataFrame":
+        """A row for each run, with its `time` and whether it `finished`."""
+        import pandas as pd
+
+        columns = {"time": self.times, "finished": np.isfinite(self.times)}
+        return pd.DataFrame(columns).rename_axis("run")
+
     def _truncated(self) -> np.ndarray:
         if self.gave_up:  # the number of runs then depends on their times, which biases any mean
             self._require_finished()
@@ -173,21 +186,56 @@ class Sample:
                 f"{self.max_steps:,} steps, so no more were played"
             )
         if self.cut_off:
+            limit = f"the limit of {self.max_steps:,} steps"
+            if self.continuous:
+                limit = f"time {self.max_steps:g}"
             return (
-                f"no simulated mean: {self.cut_off:,} of {self.runs:,} runs were cut off "
-                f"at the limit of {self.max_steps:,} steps"
+                f"no simulated mean: {self.cut_off:,} of {self.runs:,} runs were cut off at {limit}"
             )
         return f"simulated mean {self.mean_text()}, {self.runs:,} runs"
 
     def mean_text(self) -> str:
         """The mean, to the place of its standard error's second digit."""
-        if self.runs == 1:
-            return f"{self.mean:.0f} (one run gives no standard error)"
-        places = max(1 - math.floor(math.log10(self.stderr or 10)), 0)
-        return f"{self.mean:.{places}f} ± {self.stderr:.{places}f} (standard error)"
+        return mean_text(self.mean, self.stderr)
 
     def __repr__(self) -> str:
         return f"Sample({self}, seed {self.seed})"
+
+
+def mean_and_stderr(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The mean along the first axis and its standard error, which is inf for a single run."""
+    scale = np.ldexp(1.0, np.frexp(np.abs(values).max(axis=0))[1])  # keeps the squares in range
+    scaled, runs = values / scale, len(values)
+    spread = scaled.std(axis=0, ddof=1) if runs > 1 else math.inf
+    return scaled.mean(axis=0) * scale, spread / math.sqrt(runs) * scale
+
+
+def mean_text(mean: float, stderr: float) -> str:
+    """A mean, to the place of its standard error's second digit."""
+    if stderr == math.inf:
+        return f"{_time_text(mean)} (one run gives no standard error)"
+    if stderr == 0:
+        return f"{_time_text(mean)} ± 0 (standard error)"
+    place = math.floor(math.log10(stderr)) - 1
+    if abs(place) > 9:
+        digits = max(math.floor(math.log10(mean)) - place, 1)
+        return f"{mean:.{digits}e} ± {stderr:.1e} (standard error)"
+    places = max(-place, 0)
+    return f"{mean:.{places}f} ± {stderr:.{places}f} (standard error)"
+
+
+def _time_text(time: float) -> str:
+    return f"{time:.0f}" if time % 1 == 0 and time < 2**53 else f"{time:.5g}"
+
+
+def check_time(value: object, what: str, continuous: bool, positive: bool = False) -> float:
+    """A number of steps, or in continuous time a real number."""
+    if not continuous:
+        return check_count(value, what, least=int(positive))
+    time = to_fraction(value, what)
+    if not (0 < time < 10**300 or (time == 0 and not positive)):
+        raise InputError(f"{what} must be above 0 and below 1e300, not {decimal_text(time)}")
+    return float(time)
 
 
 def check_count(value: object, what: str, least: int = 1) -> int:

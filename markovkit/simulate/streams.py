@@ -4,13 +4,14 @@ A run's stream depends only on the seed and the run's number, so no result depen
 runs are shared among threads or machines. The state is a tuple, which stays in registers.
 """
 
+import math
 import numbers
 import secrets
 
-from numpy import uint64
+from numpy import int64, uint64
 
 from markovkit.errors import InputError
-from markovkit.kernels import inlined
+from markovkit.kernels import inlined, kernel
 
 Stream = tuple[uint64, uint64, uint64, uint64]
 
@@ -60,4 +61,25 @@ def draw_bits(stream: Stream) -> tuple[Stream, uint64]:
 def draw_unit(stream: Stream) -> tuple[Stream, float]:
     """The advanced stream and a uniform float in [0, 1)."""
     stream, bits = draw_bits(stream)
-    return stream, (bits >> uint64(11)) * 2.0**-53
+    return stream, int64(bits >> uint64(11)) * 2.0**-53
+
+
+@inlined
+def draw_exponential(stream: Stream) -> tuple[Stream, float]:
+    """The advanced stream and an exponential number with mean 1, which is never 0."""
+    stream, bits = draw_bits(stream)
+    return stream, -math.log((int64(bits >> uint64(12)) + 0.5) * 2.0**-52)
+
+
+@kernel
+def draw_gamma(stream: Stream, count: int) -> tuple[Stream, float]:
+    """The advanced stream and the sum of `count` ≥ 1 exponentials, by Marsaglia and Tsang."""
+    shifted = count - 1 / 3
+    while True:
+        stream, radius = draw_exponential(stream)
+        stream, angle = draw_unit(stream)
+        normal = math.sqrt(2 * radius) * math.cos(2 * math.pi * angle)
+        cube = (1 + normal / math.sqrt(9 * shifted)) ** 3
+        stream, margin = draw_exponential(stream)
+        if cube > 0 and -margin < normal**2 / 2 + shifted * (1 - cube + math.log(cube)):
+            return stream, shifted * cube

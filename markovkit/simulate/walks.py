@@ -1,23 +1,27 @@
-"""Simulating any chain, in constant time for each step, by Walker's alias method.
+"""Simulating any chain, in constant time for each step.
 
-A row with d entries becomes d equally likely cells, each split between two successors. One 64-bit
-draw picks the cell and the side. Cells hold successors only, so no rounding can lead anywhere else.
-Run i depends on the seed and on i alone, so the number of threads changes nothing.
+In continuous time this is Gillespie's method: a run follows the jump chain, and stays in each
+state for an exponential time at that state's total rate.
 """
 
+import math
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 from numpy import uint64
 
 from markovkit import progress
-from markovkit.kernels import inlined, kernel
-from markovkit.machine import in_parallel, require_memory
+from markovkit.errors import InputError
+from markovkit.kernels import kernel
+from markovkit.machine import require_memory
 from markovkit.matrix.structure import Structure
 from markovkit.matrix.weights import Weights
-from markovkit.simulate.sample import CUT_OFF, STUCK, Sample, check_count, check_runs
+from markovkit.numbers.bounds_array import BoundsArray
+from markovkit.simulate.alias import AliasTable, alias_table, draw_column
+from markovkit.simulate.sample import CUT_OFF, STUCK, Sample, check_count, check_runs, check_time
 from markovkit.simulate.scheduler import GiveUp, play_runs
-from markovkit.simulate.streams import choose_seed, draw_bits, open_stream
+from markovkit.simulate.streams import choose_seed, draw_bits, draw_exponential, open_stream
 
 DEFAULT_MAX_STEPS = 10**8
 
@@ -25,42 +29,62 @@ _SLICE = 2**20  # steps between returns to Python
 _LANES = 8  # runs that one thread interleaves, so that their waits for memory overlap
 _STOCK = 32  # 16-bit numbers in a cache line
 _PLAYING, _ARRIVED, _STUCK = range(3)
+_STATE, _RUN, _STEPS = 4, 5, 6  # a lane's entries, after the four words of its random stream
 
-Table = tuple[np.ndarray, np.ndarray, uint64]  # each row's first cell, the cells, a common width
+
+class TimedPath(NamedTuple):
+    """One run in continuous time. It enters `states[i]` at `times[i]`, and `times[0]` is 0."""
+
+    times: np.ndarray
+    states: np.ndarray
+
+    def __repr__(self) -> str:
+        return f"<TimedPath: {len(self.times) - 1:,} jumps, the last at time {self.times[-1]:g}>"
 
 
 class Sampler:
-    """The alias tables of a chain. `law` arguments are single rows of weights."""
+    """Simulates the chain with these `weights`, or with total `rates` its continuous-time form.
 
-    def __init__(self, weights: Weights) -> None:
-        rounded = weights.rounded
-        degrees = np.diff(rounded.indptr)
-        # Rows of nearly one length get the same number of cells, which saves a look-up each step.
-        longest = int(degrees.max())
-        width = longest if longest * weights.size <= 1.5 * len(rounded.indices) else 0
-        starts = np.arange(weights.size + 1) * width if width else rounded.indptr
-        count = int(starts[-1])
-        require_memory(16 * count, f"simulating {count:,} transitions", "Use a smaller chain.")
-        self.weights, cells = weights, np.empty((count, 2), uint64)
-        job = rounded.indptr, rounded.indices, rounded.floats, starts, cells, longest
-        cuts = np.unique(np.searchsorted(starts, [*range(0, count, 2**18), count])).tolist()
-        in_parallel(lambda rows: _fill_cells(*job, *rows), zip(cuts, cuts[1:]))
-        self._table = starts.view(uint64), cells, uint64(width)
+    A `law` is the start's distribution, as a single row of weights.
+    """
 
-    def path(self, law: Weights, steps: int, seed: int | None = None) -> np.ndarray:
+    def __init__(self, weights: Weights, rates: BoundsArray | None = None) -> None:
+        self.weights, self.continuous = weights, rates is not None
+        self._table = _table_of(weights)
+        self._mean_stays = np.empty(0) if rates is None else _mean_stays(rates)
+
+    def path(self, law: Weights, steps: object, seed: int | None = None) -> np.ndarray:
         """The steps + 1 states of one run."""
-        steps, seed = check_count(steps, "the number of steps", least=0), choose_seed(seed)
+        steps = check_count(steps, "the number of steps", least=0)
         require_memory(16 * steps, f"a path of {steps:,} steps", "Ask for fewer steps.")
-        path, lane = np.empty(steps + 1, np.int64), np.empty(5, uint64)
-        _begin(Sampler(law)._table, seed, 0, lane)
-        path[0], size = lane[4], self.weights.size
-        is_dense = size <= min(len(self.weights.indices) // _STOCK, 2**16)
-        stocks = np.zeros((size if is_dense else 0, _STOCK), np.uint16)
+        path, (lane, stocks) = np.empty(steps + 1, np.int64), self._walker(law, choose_seed(seed))
+        path[0] = lane[_STATE]
         with progress.task("Simulating", steps) as report:
             for first in range(1, steps + 1, _SLICE):
                 _walk(self._table, lane, stocks, path[first : first + _SLICE])
                 report(_SLICE)
         return path
+
+    def timed_path(self, law: Weights, duration: object, seed: int | None = None) -> TimedPath:
+        """The states of one run in continuous time up to `duration`, and when each is entered."""
+        duration, seed = check_time(duration, "the time", continuous=True), choose_seed(seed)
+        lane, stocks = self._walker(law, seed)
+        times, states = [np.zeros(1)], [lane[_STATE : _STATE + 1].astype(np.int64)]
+        clock, state, jumps = 0.0, int(lane[_STATE]), 0
+        with progress.task("Simulating", duration) as report:
+            while clock <= duration:
+                path = np.empty(min(jumps + 256, _SLICE), np.int64)
+                _walk(self._table, lane, stocks, path)
+                entered, began = np.empty(len(path)), clock
+                kept, clock, state = _time_jumps(
+                    self._mean_stays, seed, len(times), state, clock, duration, path, entered
+                )
+                times.append(entered[:kept])
+                states.append(path[:kept])
+                jumps += len(path)
+                require_memory(32 * jumps, f"a path of over {jumps:,} jumps", "Ask for less time.")
+                report(min(clock, duration) - began)
+        return TimedPath(np.concatenate(times), np.concatenate(states))
 
     def hitting_times(
         self,
@@ -68,20 +92,27 @@ class Sampler:
         target: np.ndarray,
         runs: int,
         seed: int | None = None,
-        max_steps: int | None = None,
+        max_steps: object = None,
     ) -> Sample:
-        """With `max_steps`, every run is played up to that limit. Without it, the sample ends at
-        the first run to hit the default limit: there is then no mean anyway.
+        """The times to reach the mask `target`. In continuous time `max_steps` is a time.
+
+        With `max_steps`, every run is played up to that limit. Without it, the sample ends at the
+        first run to take the default number of steps or jumps: there is then no mean anyway.
         """
         runs, seed = check_runs(runs), choose_seed(seed)
-        limit = DEFAULT_MAX_STEPS if max_steps is None else check_count(max_steps, "max_steps")
+        limit: float
+        if max_steps is None:
+            limit, max_time, max_jumps = DEFAULT_MAX_STEPS, math.inf, DEFAULT_MAX_STEPS
+        else:
+            limit = check_time(max_steps, "max_steps", self.continuous, positive=True)
+            max_time, max_jumps = float(limit), 2**62
         can_finish = Structure(self.weights, target, law.indices).can_reach(target)
         status = np.where(target, _ARRIVED, np.where(can_finish, _PLAYING, _STUCK)).astype(np.uint8)
-        times, start = np.zeros(runs, np.int64), Sampler(law)._table
-        job = self._table, start, status, seed, limit, times
+        times, start = np.zeros(runs), _table_of(law)
+        job = self._table, self._mean_stays, start, status, seed, max_time, max_jumps, times
 
         def play(share: range) -> Iterator[int]:
-            lanes, clocks = np.empty((_LANES, 5), uint64), np.empty((_LANES, 2), np.int64)
+            lanes, clocks = np.empty((_LANES, 7), uint64), np.empty(_LANES)
             run, playing = share.start, 0
             while run < share.stop or playing:
                 finished = run - playing
@@ -90,96 +121,97 @@ class Sampler:
                     raise GiveUp(cut)
                 yield run - playing - finished
 
-        return Sample.from_runs(times, seed, limit, play_runs(play, runs, "Simulating"))
+        gave_up = play_runs(play, runs, "Simulating")
+        return Sample.from_runs(times, seed, limit, gave_up, self.continuous)
+
+    def _walker(self, law: Weights, seed: int) -> tuple[np.ndarray, np.ndarray]:
+        """A lane at the start of the first run, and empty stocks if the chain is dense."""
+        lane, size = np.empty(7, uint64), self.weights.size
+        _begin(_table_of(law), seed, 0, lane)
+        is_dense = size <= min(len(self.weights.indices) // _STOCK, 2**16)
+        return lane, np.zeros((size if is_dense else 0, _STOCK), np.uint16)
+
+
+def _table_of(weights: Weights) -> AliasTable:
+    rounded = weights.rounded
+    return alias_table(rounded.indptr, rounded.indices, rounded.floats)
+
+
+def _mean_stays(rates: BoundsArray) -> np.ndarray:
+    """The mean time of a visit to each state, which is infinite if the state never fires."""
+    if (np.abs(rates.log2()[rates.nonzero()]) > 900).any():
+        raise InputError(
+            "a simulation needs total rates from 1e-270 to 1e270; change the time unit"
+        )
+    with np.errstate(divide="ignore"):
+        return 1 / rates.midpoints()
 
 
 @kernel
-def _fill_cells(
-    indptr: np.ndarray,
-    indices: np.ndarray,
-    values: np.ndarray,
-    starts: np.ndarray,
-    cells: np.ndarray,
-    longest: int,
-    first: int,
-    last: int,
-) -> None:
-    """Vose's construction. A cell is (threshold out of 2**64, own successor | other << 32)."""
-    shares, stack = np.empty(longest), np.empty(longest, np.int64)
-    for row in range(first, last):
-        entry, degree = indptr[row], indptr[row + 1] - indptr[row]
-        start, width = starts[row], starts[row + 1] - starts[row]
-        total, largest = 0.0, 0.0
-        for k in range(degree):
-            largest = max(largest, values[entry + k])
-        for k in range(width):
-            shares[k] = values[entry + k] / largest if k < degree else 0.0
-            total += shares[k]
-        small, large, scale = 0, width, width / total  # two stacks, from the two ends
-        for k in range(width):
-            shares[k] *= scale
-            stack[small], stack[large - 1] = k, k
-            small, large = small + (shares[k] < 1), large - (shares[k] >= 1)
-            cells[start + k, 0] = 0
-            cells[start + k, 1] = uint64(indices[entry + min(k, degree - 1)]) * uint64(2**32 + 1)
-        while small > 0 and large < width:
-            light, heavy = stack[small - 1], stack[large]
-            own, other = uint64(np.uint32(cells[start + light, 1])), uint64(indices[entry + heavy])
-            cells[start + light, 0] = uint64(np.int64(shares[light] * 2.0**63)) << uint64(1)
-            cells[start + light, 1] = own | other << uint64(32)
-            shares[heavy] = (shares[heavy] + shares[light]) - 1
-            stack[small - 1], is_light = heavy, shares[heavy] < 1
-            small, large = small - 1 + is_light, large + is_light
-
-
-@inlined
-def _step(table: Table, state: uint64, bits: uint64) -> uint64:
-    """bits × width has the cell in its upper 64 bits, and the place within it in the lower."""
-    starts, cells, width = table
-    start, half = state * width, uint64(32)
-    if width == 0:
-        start, width = starts[state], starts[state + uint64(1)] - starts[state]
-    cell = start + (((bits >> half) * width + (uint64(np.uint32(bits)) * width >> half)) >> half)
-    return uint64(np.uint32(cells[cell, 1] >> (half * uint64(bits * width >= cells[cell, 0]))))
-
-
-@kernel
-def _begin(start: Table, seed: int, run: int, lane: np.ndarray) -> None:
-    """A lane holds a run's random stream and then its state."""
+def _begin(start: AliasTable, seed: int, run: int, lane: np.ndarray) -> None:
     (lane[0], lane[1], lane[2], lane[3]), bits = draw_bits(open_stream(seed, run))
-    lane[4] = _step(start, uint64(0), bits)
+    lane[_STATE], lane[_RUN], lane[_STEPS] = draw_column(start, uint64(0), bits), run, 0
 
 
 @kernel
-def _walk(table: Table, lane: np.ndarray, stocks: np.ndarray, path: np.ndarray) -> None:
+def _walk(table: AliasTable, lane: np.ndarray, stocks: np.ndarray, path: np.ndarray) -> None:
     """If there are `stocks`, each state's holds a count and then that many unused successors.
 
     Drawn in batches, they do not wait for each other to come from memory.
     """
-    stream, state = (lane[0], lane[1], lane[2], lane[3]), lane[4]
+    stream, state = (lane[0], lane[1], lane[2], lane[3]), lane[_STATE]
     for time in range(len(path)):
         if len(stocks) == 0:
             stream, bits = draw_bits(stream)
-            path[time] = state = _step(table, state, bits)
+            path[time] = state = draw_column(table, state, bits)
             continue
         if stocks[state, 0] == 0:
             stocks[state, 0] = _STOCK - 1
             for place in range(1, _STOCK):
                 stream, bits = draw_bits(stream)
-                stocks[state, place] = _step(table, state, bits)
+                stocks[state, place] = draw_column(table, state, bits)
         left = stocks[state, 0]
         stocks[state, 0] = left - 1
         path[time] = state = stocks[state, left]
-    (lane[0], lane[1], lane[2], lane[3]), lane[4] = stream, state
+    (lane[0], lane[1], lane[2], lane[3]), lane[_STATE] = stream, state
+
+
+@kernel
+def _time_jumps(
+    mean_stays: np.ndarray,
+    seed: int,
+    piece: int,
+    state: int,
+    clock: float,
+    duration: float,
+    path: np.ndarray,
+    entered: np.ndarray,
+) -> tuple[int, float, int]:
+    """Time a piece of a path that leaves `state`, and move its changes of state to the front.
+
+    Returns how many of those come by `duration`, the new clock and the new state.
+    """
+    stream, kept = open_stream(seed, piece), 0
+    for successor in path:
+        stream, wait = draw_exponential(stream)
+        clock += wait * mean_stays[state]
+        if clock > duration:
+            break
+        path[kept], entered[kept] = successor, clock
+        kept += successor != state
+        state = successor
+    return kept, clock, state
 
 
 @kernel
 def _play(
-    table: Table,
-    start: Table,
+    table: AliasTable,
+    mean_stays: np.ndarray,
+    start: AliasTable,
     status: np.ndarray,
     seed: int,
-    limit: int,
+    max_time: float,
+    max_jumps: int,
     times: np.ndarray,
     lanes: np.ndarray,
     clocks: np.ndarray,
@@ -187,32 +219,41 @@ def _play(
     run: int,
     last: int,
 ) -> tuple[int, int, int]:
-    """Go on with the runs in the first `playing` lanes, whose `clocks` are (run, steps), and start
-    those from `run` to `last`. Returns the new `run` and `playing`, and the first run cut off.
+    """Go on with the runs in the first `playing` lanes, and start those from `run` to `last`.
+
+    Returns the new `run` and `playing`, and the first run cut off.
     """
     cut = len(times)
     for _ in range(_SLICE // _LANES):
         while playing < _LANES and run < last:
             _begin(start, seed, run, lanes[playing])
-            clocks[playing, 0], clocks[playing, 1] = run, 0
+            clocks[playing] = 0
             playing, run = playing + 1, run + 1
         if playing == 0:
             break
         for k in range(playing - 1, -1, -1):
             i = uint64(k)
-            ending = status[lanes[i, 4]]
-            if ending == _PLAYING and clocks[i, 1] < limit:
+            state, ending = lanes[i, _STATE], status[lanes[i, _STATE]]
+            if ending == _PLAYING and clocks[i] < max_time and lanes[i, _STEPS] < max_jumps:
                 stream, bits = draw_bits((lanes[i, 0], lanes[i, 1], lanes[i, 2], lanes[i, 3]))
+                if len(mean_stays):
+                    stream, wait = draw_exponential(stream)
+                    clocks[i] += wait * mean_stays[state]
+                else:
+                    clocks[i] += 1
                 lanes[i, 0], lanes[i, 1], lanes[i, 2], lanes[i, 3] = stream
-                lanes[i, 4] = _step(table, lanes[i, 4], bits)
-                clocks[i, 1] += 1
+                lanes[i, _STATE] = draw_column(table, state, bits)
+                lanes[i, _STEPS] += uint64(1)
                 continue
-            if ending == _PLAYING:
-                times[clocks[i, 0]], cut = CUT_OFF, min(cut, clocks[i, 0])
+            own = int(np.int64(lanes[i, _RUN]))
+            if ending == _STUCK:
+                times[own] = STUCK
+            elif ending == _ARRIVED and clocks[i] <= max_time:
+                times[own] = clocks[i]
             else:
-                times[clocks[i, 0]] = clocks[i, 1] if ending == _ARRIVED else STUCK
+                times[own], cut = CUT_OFF, min(cut, own)
             playing -= 1
-            for word in range(5):
+            clocks[i] = clocks[playing]
+            for word in range(lanes.shape[1]):
                 lanes[i, word] = lanes[playing, word]
-            clocks[i, 0], clocks[i, 1] = clocks[playing, 0], clocks[playing, 1]
     return run, playing, cut

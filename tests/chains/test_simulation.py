@@ -7,9 +7,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import stats
 
 import markovkit as mk
-from markovkit.simulate import scheduler
+from markovkit.matrix.weights import Weights
+from markovkit.numbers.bounds_array import BoundsArray
+from markovkit.simulate import scheduler, streams
 from markovkit.simulate import walks as simulation
 
 FORK = [["1/2", "1/4", "1/4"], ["1/3", "2/3", 0], [0, 0, 1]]
@@ -83,3 +86,43 @@ def test_refusals():
         mk.Chain(FORK).sample_path(10**15, 0)
     with pytest.raises(mk.InputError, match="runs"):
         mk.Chain(FORK).simulate(2, 0, runs=0)
+
+
+def continuous(rows, rates):
+    return simulation.Sampler(Weights.from_rows(rows), BoundsArray.of(list(map(F, rates))))
+
+
+FIRST = Weights.from_rows([{0: 1}])
+
+
+@pytest.mark.parametrize("rate", [3, F(1, 10**200)])
+def test_three_stages_take_an_erlang_time(rate):
+    """The first stage fires twice as fast, but half the time to itself."""
+    stages = continuous([{0: 1, 1: 1}, {2: 1}, {3: 1}, {3: 1}], [2 * rate, rate, rate, 0])
+    sample = stages.hitting_times(FIRST, np.arange(4) == 3, 20_000, seed=1)
+    assert stats.kstest(sample.times * float(rate), "gamma", (3,)).pvalue > 1e-3
+    assert sample.stderr == pytest.approx(math.sqrt(3 / 20_000) / rate, rel=0.05)
+    cut = stages.hitting_times(FIRST, np.arange(4) == 3, 20_000, 1, max_steps=F(5, 2) / rate)
+    assert (cut.times == np.where(sample.times > 2.5 / rate, math.inf, sample.times)).all()
+    assert "cut off at time" in str(cut) and len(repr(sample)) < 100
+    assert cut.to_pandas()["finished"].sum() == 20_000 - cut.cut_off
+
+
+def test_a_timed_path_stays_for_exponential_times():
+    switch = continuous([{1: 1}, {0: 1, 1: 3}], [5, 8])
+    times, states = switch.timed_path(FIRST, 5000, seed=1)
+    assert times[0] == 0 and 4990 < times[-1] <= 5000
+    assert (states == np.arange(len(states)) % 2).all()
+    for state, rate in enumerate((5, 2)):
+        assert stats.kstest(np.diff(times)[state::2] * rate, "expon").pvalue > 1e-3
+    assert (switch.timed_path(FIRST, "0.9", seed=1).times == times[times <= 0.9]).all()
+    assert continuous([{1: 1}, {1: 1}], [1, 0]).timed_path(FIRST, 1e200).states.tolist() == [0, 1]
+    with pytest.raises(mk.InputError, match="time unit"):
+        continuous([{0: 1}], [10**400])
+
+
+@pytest.mark.parametrize("count", [1, 32, 512])
+def test_sums_of_exponentials(count):
+    opened = (tuple(map(np.uint64, streams.open_stream(1, run))) for run in range(5000))
+    sums = [streams.draw_gamma(stream, count)[1] for stream in opened]
+    assert stats.kstest(sums, "gamma", (count,)).pvalue > 1e-3
