@@ -18,6 +18,13 @@ def test_exported_chains(suffix):
     assert chain.hitting_time("CCCC", "DDDD", exact=True) == 10
 
 
+@pytest.mark.parametrize("suffix", ["mtx", "tra"])
+def test_orbits_of_version_1_are_recognised(suffix):
+    chain = mk.formats.read_chain(STORED / f"chain-1.{suffix}")
+    with pytest.raises(mk.InputError, match="orbits"):
+        chain.hitting_time(lambda state: state[0] == "C", "DDDD")
+
+
 def test_a_rule():
     rule = mk.Process("cycle:4", STORED / "rule-1.json").rule
     assert rule.table[-1, -1][1, 1] == Fraction(49, 100)

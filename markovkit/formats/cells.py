@@ -1,6 +1,5 @@
 """Entries and names as text that reads back as the same chain."""
 
-import json
 import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
@@ -16,7 +15,6 @@ from markovkit import progress
 from markovkit.chains import Chain
 from markovkit.chains.lumping import merge_columns
 from markovkit.chains.states import distinct
-from markovkit.errors import InputError
 from markovkit.matrix.whole_rows import whole_weights
 
 Style = Callable[[int, int], str]
@@ -87,18 +85,3 @@ def state_names(chain: Chain) -> Sequence[int | str] | None:
         return None
     names = distinct(map(plain_name, chain.states), "the states, once written as text")
     return None if names == tuple(range(len(chain))) else names
-
-
-def read_json(text: str) -> Any:
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"the names of the states are damaged: {error}") from error
-
-
-def checked_names(names: Any, size: int) -> Sequence[int | str]:
-    if not (isinstance(names, list) and set(map(type, names)) <= {int, str}):
-        raise InputError("the names of the states are damaged: each must be an integer or text")
-    if len(names) != size:
-        raise InputError(f"{len(names):,} states are named, but the matrix has {size:,}")
-    return names

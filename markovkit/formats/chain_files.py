@@ -12,6 +12,7 @@ from markovkit.files import PathLike, read_text, replacing
 from markovkit.formats import delimited, explicit, matrix_market
 from markovkit.formats.latex import require_fit, to_latex
 from markovkit.formats.listing import Unusual
+from markovkit.formats.stored_orbits import is_old_lumped_export, mark_orbits
 from markovkit.machine import require_memory
 
 FORMATS = ("csv", "tsv", "mtx", "prism", "storm", "latex")
@@ -53,12 +54,14 @@ def read_chain(path: PathLike, *, normalize: bool = False, transpose: bool = Fal
             read = matrix_market.read
         try:
             try:
-                return read(text, normalize, transpose, True)
+                chain = read(text, normalize, transpose, True)
             except Unusual:
-                pass
-            return read(text, normalize, transpose, False)
+                chain = read(text, normalize, transpose, False)
         except (InputError, TooLargeError) as error:
             raise type(error)(f"{path}: {error}") from None
+    if is_old_lumped_export(chain):
+        mark_orbits(chain)
+    return chain
 
 
 def choose_format(path: PathLike, format: str | None = None) -> str:
@@ -96,20 +99,21 @@ def write_chain(
     """
     path, format = Path(path), choose_format(path, format)
     require_writable(len(chain), format, sparse)
-    files: dict[Path, Iterable[str]]
+    files: dict[Path, Iterable[str] | None]
     if format in ("prism", "storm"):
-        files = {**explicit.write(chain, path, storm=format == "storm")}
+        files = explicit.write(chain, path, storm=format == "storm")
     elif format == "mtx":
         files = {path: matrix_market.write(chain)}
     elif format == "latex":
         files = {path: [to_latex(chain)]}
     else:
         files = {path: delimited.write(chain, "," if format == "csv" else "\t", sparse)}
+    written = {file: lines for file, lines in files.items() if lines is not None}
     with ExitStack() as pending:
-        for target, lines in files.items():
+        for target, lines in written.items():
             scratch = pending.enter_context(replacing(target))
             with scratch.open("w", encoding="utf-8", newline="\n") as file:
                 file.writelines(lines)
-    if len(files) == 2 and explicit.has_our_names(names := explicit.beside(path, ".sta")):
-        names.unlink()  # they were the names of the chain that this one replaces
-    return list(files)
+    for stale in files.keys() - written.keys():
+        stale.unlink()
+    return list(written)

@@ -6,15 +6,13 @@
     .lab       0="init" 1="goal"              #DECLARATION, the names, #END
                state: index index             state name name
 
-Neither names its states. Our names go in NAME.sta, under a header that marks the file as ours.
+Neither names its states, so our names go in NAME.markovkit (see `side_files`).
 """
 
-import json
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -22,21 +20,17 @@ from markovkit.chains import Chain
 from markovkit.chains.states import shown
 from markovkit.errors import InputError
 from markovkit.files import read_text
-from markovkit.formats import cells
+from markovkit.formats import cells, notes
 from markovkit.formats.listing import Lines, require_count, require_states, whole_number
+from markovkit.formats.side_files import SideFiles, blaming
 
 _HEADER = re.compile(r"(?P<comments>(?:[ \t]*(?:#.*)?\n)*+)(?P<line>.*)\n")
-_NAMES_HEADER = "(markovkit_state_1)\n"
 _OTHER_MODELS = {
     "mdp": "an MDP (a Markov decision process)",
     "ctmc": "a CTMC (a continuous-time chain)",
     "ma": "a Markov automaton (MA)",
     "pomdp": "a POMDP",
 }
-
-
-def beside(path: Path, suffix: str) -> Path:
-    return path.with_suffix(suffix.upper() if path.suffix.isupper() else suffix)
 
 
 def read(path: Path, text: str, normalize: bool, transpose: bool, compiled: bool) -> Chain:
@@ -52,19 +46,21 @@ def read(path: Path, text: str, normalize: bool, transpose: bool, compiled: bool
         last = max(listing.sources.max(initial=-1), listing.targets.max(initial=-1))
         size = require_states(int(last) + 1)
     listing = (listing.transposed() if transpose else listing).with_loops(size)
-    chain = listing.to_chain(_read_names(beside(path, ".sta"), size), normalize)
-    if (labels := beside(path, ".lab")).exists():
-        try:
-            chain.names.labels.update(_read_labels(read_text(labels), size))
-        except InputError as error:
-            raise InputError(f"in {labels.name} beside it, {error}") from error
+    beside = SideFiles(path)
+    ours = beside.notes(text)
+    chain = ours.applied_to(listing.to_chain(ours.states(size), normalize))
+    if file := beside.found.get(".lab"):
+        own_names = ours.pairs("rename")
+        with blaming(file):
+            for word, rows in _read_labels(read_text(file), size).items():
+                chain.names.labels[own_names.get(word, word)] = rows
     return chain
 
 
-def _read_header(comments: str, line: str) -> list[Any]:
+def _read_header(comments: str, line: str) -> list[int]:
     """PRISM's two counts, or none for Storm."""
     words = line.lower().split()
-    counts = [whole_number(word) for word in words]
+    counts = [count for word in words if (count := whole_number(word)) is not None]
     declared = re.search(r"#\s*transitions\s*\((\w+)\)", comments.lower())
     kind = declared[1] if declared else words[0] if words and words[0] in _OTHER_MODELS else "dtmc"
     if kind != "dtmc":
@@ -72,10 +68,10 @@ def _read_header(comments: str, line: str) -> list[Any]:
         raise InputError(f"it holds {model}; markovkit reads only discrete-time chains (DTMC)")
     if words == ["dtmc"]:
         return []
-    if len(counts) == 2 and None not in counts:
+    if len(counts) == len(words) == 2:
         return counts
     expected = "a chain opens with 'dtmc' (Storm) or with 'states transitions' (PRISM)"
-    if len(counts) in (3, 4) and None not in counts:
+    if len(counts) == len(words) in (3, 4):
         model = _OTHER_MODELS["mdp" if len(counts) == 3 else "pomdp"]
         raise InputError(f"its header has {len(counts)} counts, which mark {model}; {expected}")
     raise InputError(f"its header is {shown(line)}, but {expected}")
@@ -122,30 +118,11 @@ def _read_states(words: list[str], size: int) -> np.ndarray:
     return np.array(kept, np.int64)
 
 
-def has_our_names(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
-        return file.readline(100) == _NAMES_HEADER
-
-
-def _read_names(path: Path, size: int) -> Sequence[Any]:
-    if not has_our_names(path):
-        return range(size)
-    names = re.findall(r"^[0-9]+:\((.*)\)$", read_text(path), re.MULTILINE)
-    try:
-        return cells.checked_names(cells.read_json(f"[{','.join(names)}]"), size)
-    except InputError as error:
-        raise InputError(f"in {path.name} beside it, {error}") from error
-
-
-def write(chain: Chain, path: Path, storm: bool) -> dict[Path, Iterator[str]]:
-    """The contents of each file."""
-    files = {path: _transitions(chain, storm), beside(path, ".lab"): _labels(chain, storm)}
-    if names := cells.state_names(chain):
-        lines = [f"{state}:({json.dumps(name)})\n" for state, name in enumerate(names)]
-        files[beside(path, ".sta")] = iter([_NAMES_HEADER, *lines])
-    return files
+def write(chain: Chain, path: Path, storm: bool) -> dict[Path, Iterable[str] | None]:
+    """The contents of each file, or None for one that must go."""
+    spelt = notes.spellings(chain.names.labels)
+    texts = {".tra": list(_transitions(chain, storm)), ".lab": list(_labels(chain, spelt, storm))}
+    return SideFiles(path).replaced_by(texts, [*notes.on_spellings(spelt), *notes.on_states(chain)])
 
 
 def _transitions(chain: Chain, storm: bool) -> Iterator[str]:
@@ -153,15 +130,11 @@ def _transitions(chain: Chain, storm: bool) -> Iterator[str]:
     yield from cells.entry_lines(chain, cells.decimal if storm else cells.fraction)
 
 
-def _labels(chain: Chain, storm: bool) -> Iterator[str]:
+def _labels(chain: Chain, spelt: dict[Hashable, str], storm: bool) -> Iterator[str]:
     labels = {"init": np.array([0])}  # both tools need an initial state
-    labels.update((str(name), rows) for name, rows in chain.names.labels.items())
+    labels.update((spelt[name], rows) for name, rows in chain.names.labels.items())
     held = defaultdict(list)
     for index, (name, rows) in enumerate(labels.items()):
-        if not re.fullmatch(r'[^\s"#]+', name):
-            raise InputError(
-                f"a .lab file cannot hold the label {shown(name)}: it allows no space, quote or #"
-            )
         for state in rows.tolist():
             held[state].append(name if storm else str(index))
     if storm:

@@ -2,14 +2,19 @@
 
 import re
 from fractions import Fraction
-from typing import Any
+from typing import TYPE_CHECKING
 
 from markovkit.chains import Chain
 from markovkit.errors import TooLargeError
+from markovkit.formats.stored_orbits import written_sizes
 from markovkit.numbers.rationals import fraction_text
+
+if TYPE_CHECKING:
+    from sympy import Expr
 
 MAX_STATES = 200
 
+_SIGNS = str.maketrans({"C": "{+}", "+": "{+}", "D": "{-}", "-": "{-}"})  # braces: no spacing
 _GREEK = (
     "alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi mathit{o} pi rho "
     "varsigma sigma tau upsilon varphi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Phi Psi "
@@ -46,20 +51,51 @@ def require_fit(states: int) -> None:
 
 
 def to_latex(chain: Chain) -> str:
-    """Exact entries, with the states above and on the left. The chain may be symbolic."""
+    r"""The exact matrix as an array, with the states above and on the left.
+
+    `chain` may be symbolic. If its states are orbits, they are numbered, and each row gives one
+    word of its orbit, in + and − for C and D, and the orbit's size.
+
+    >>> print(to_latex(Chain([["1/2", "1/2"], [0, 1]], ["a", "b"])), end="")
+    {\renewcommand{\arraystretch}{1.4}
+    \begin{array}{r|cc}
+     & \text{a} & \text{b} \\ \hline
+    \text{a} & \frac{1}{2} & \frac{1}{2} \\
+    \text{b} & 0 & 1 \\
+    \end{array}}
+    """
     size = len(chain)
     require_fit(size)
-    labels = [_text(str(state)) for state in chain.states]
+    if chain.orbit_sizes is None:
+        heads = [_text(str(state)) for state in chain.states]
+        margin = {"": heads}
+    else:
+        heads, margin = _orbit_margin(chain)
     lines = [
         r"{\renewcommand{\arraystretch}{1.4}",  # or the fractions of two rows would touch
-        rf"\begin{{array}}{{r|{'c' * size}}}",
-        " & ".join(["", *labels]) + r" \\ \hline",
+        rf"\begin{{array}}{{{'r' * len(margin)}|{'c' * size}}}",
+        " & ".join([*margin, *heads]) + r" \\ \hline",
     ]
-    for state, label in enumerate(labels):
+    for state, left in enumerate(zip(*margin.values())):
         row = chain.row_at(state)
         entries = [_entry(row[column]) if column in row else "0" for column in range(size)]
-        lines.append(" & ".join([label, *entries]) + r" \\")
+        lines.append(" & ".join([*left, *entries]) + r" \\")
     return "\n".join([*lines, r"\end{array}}", ""])
+
+
+def _orbit_margin(chain: Chain) -> tuple[list[str], dict[str, list[str]]]:
+    """The heads of the matrix's columns, and the columns on its left by their titles."""
+    names = list(map(str, chain.states))
+    if all(map(str.isdecimal, names)):  # counts are short enough to head the columns
+        heads, margin = names, {_text("orbit"): names}
+    else:
+        are_signs = set("".join(names)) <= set("CD+-")
+        words = [name.translate(_SIGNS) if are_signs else _text(name) for name in names]
+        heads = [str(number) for number in range(1, len(names) + 1)]
+        margin = {"": heads, _text("orbit"): words}
+    if sizes := written_sizes(chain):
+        margin[_text("size")] = list(map(str, sizes))
+    return heads, margin
 
 
 def _text(name: str) -> str:
@@ -67,7 +103,7 @@ def _text(name: str) -> str:
     return rf"\text{{{printable.translate(_ESCAPES)}}}"
 
 
-def _entry(value: Any) -> str:
+def _entry(value: "Fraction | Expr") -> str:
     if not isinstance(value, Fraction):
         from sympy import latex
 

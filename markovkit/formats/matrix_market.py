@@ -1,22 +1,17 @@
 """Matrix Market files. Rows count from 1 in the file, and states from 0 in the chain.
 
-The format has no names, so ours go in comments that other readers skip:
-
-    %markovkit 1 state "rain"
-    %markovkit 1 label ["wet", [0, 2]]
+The format has no names, so ours go in comments (see `notes`).
 """
 
-import json
 import re
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
 from markovkit.chains import Chain
 from markovkit.chains.states import shown
 from markovkit.errors import InputError
-from markovkit.formats import cells
+from markovkit.formats import cells, notes
 from markovkit.formats.listing import (
     Lines,
     Listing,
@@ -46,11 +41,9 @@ def read(text: str, normalize: bool, transpose: bool, compiled: bool) -> Chain:
         if (listing.sources < listing.targets).any() and (listing.sources > listing.targets).any():
             raise InputError("it is declared symmetric, but lists both sides of the diagonal")
         listing = listing.mirrored()
-    names, labels = (_read_comments(header["comments"], kind) for kind in ("state", "label"))
-    states = cells.checked_names(names, size) if names else range(size)
-    chain = (listing.transposed() if transpose else listing).to_chain(states, normalize)
-    chain.names.labels.update(_checked_label(label, size) for label in labels)
-    return chain
+    ours = notes.Notes(header["comments"], "%")
+    listing = listing.transposed() if transpose else listing
+    return ours.applied_to(listing.to_chain(ours.states(size), normalize))
 
 
 def _read_banner(banner: str) -> tuple[str, str, str]:
@@ -69,9 +62,9 @@ def _read_banner(banner: str) -> tuple[str, str, str]:
 
 
 def _read_sizes(line: str, layout: str) -> tuple[int, int]:
-    form = "rows columns" + " entries" * (layout == "coordinate")
-    sizes: list[Any] = [whole_number(word) for word in line.split()]
-    if len(sizes) != len(form.split()) or None in sizes:
+    form = "rows columns entries" if layout == "coordinate" else "rows columns"
+    sizes = [size for word in line.split() if (size := whole_number(word)) is not None]
+    if not len(sizes) == len(line.split()) == len(form.split()):
         raise InputError(f"the line of sizes is {shown(line)}; expected '{form}'")
     if sizes[0] != sizes[1]:
         raise InputError(f"the matrix must be square, but it is {sizes[0]:,} by {sizes[1]:,}")
@@ -86,27 +79,8 @@ def _read_array(body: str, size: int, symmetric: bool, compiled: bool) -> Listin
     return from_cells(rows, columns, entries, compiled)
 
 
-def _read_comments(comments: str, kind: str) -> list[Any]:
-    if re.search("^%markovkit (?!1 )[0-9]+ ", comments, re.MULTILINE):
-        raise InputError("a later version of markovkit wrote it; upgrade to read it")
-    found = re.findall(f"^%markovkit 1 {kind} (.*)", comments, re.MULTILINE)
-    return cells.read_json(f"[{','.join(found)}]")
-
-
-def _checked_label(label: Any, size: int) -> tuple[int | str, np.ndarray]:
-    match label:
-        case [int() | str() as name, list(rows)] if all(
-            type(row) is int and 0 <= row < size for row in rows
-        ):
-            return name, np.unique(np.array(rows, np.int64))
-    raise InputError(f"the label {shown(label)} is damaged: expected [name, [states]]")
-
-
 def write(chain: Chain) -> Iterator[str]:
     yield "%%MatrixMarket matrix coordinate real general\n"
-    for name in cells.state_names(chain) or ():
-        yield f"%markovkit 1 state {json.dumps(name)}\n"
-    for label, rows in chain.names.labels.items():
-        yield f"%markovkit 1 label {json.dumps([cells.plain_name(label), rows.tolist()])}\n"
+    yield from notes.lines([*notes.on_states(chain), *notes.on_labels(chain)], "%")
     yield f"{len(chain)} {len(chain)} {chain.weights.transitions}\n"
     yield from cells.entry_lines(chain, cells.decimal, first=1)

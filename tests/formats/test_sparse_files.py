@@ -98,7 +98,7 @@ def test_transpose(read):
         ("mtx", BANNER + "2 3 1\n1 1 1\n", "must be square"),
         ("mtx", BANNER + "2 2 2\n0 0 1\n1 1 1\n", "numbered 1 to 2"),
         ("mtx", BANNER + "2 2 1\n1 1 1\n", "row 1 sums to 0"),
-        ("mtx", BANNER + "%markovkit 2 state 5\n1 1 1\n1 1 1\n", "later version"),
+        ("mtx", BANNER + "%markovkit 3 state 5\n1 1 1\n1 1 1\n", "later version"),
         ("mtx", BANNER + "%markovkit 1 state [\n1 1 1\n1 1 1\n", "damaged"),
         ("mtx", BANNER.replace("real", "complex") + "1 1 1\n1 1 1 0\n", "complex"),
         ("mtx", BANNER.replace("general", "symmetric") + "2 2 2\n1 2 .5\n2 1 .5\n", "both sides"),
