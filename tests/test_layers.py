@@ -13,7 +13,7 @@ ALLOWED = {
     "matrix": {"numbers"},
     "certify": {"numbers", "matrix"},
     "solve": {"numbers", "matrix", "certify"},
-    "simulate": {"numbers", "matrix", "chains"},
+    "simulate": {"numbers", "matrix"},
     "chains": BELOW_CHAINS,
     "graphs": {"numbers", "formats"},
     "learning": BELOW_CHAINS | {"chains"},

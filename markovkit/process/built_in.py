@@ -2,7 +2,7 @@
 
 from fractions import Fraction
 
-from markovkit.process.chances import Number
+from markovkit.process.chances import Number, logistic
 
 Around = dict[str, Fraction]
 Row = dict[str, Number]
@@ -29,10 +29,8 @@ def copy_neighbour(advantage: Number, own: str, around: Around) -> Row | str:
 
 
 def heat_bath(beta: Number, own: str, around: Around) -> Row:
-    from sympy import exp
-
-    odds = exp(2 * beta * (around["+"] - around["-"]))
-    return {"+": odds / (1 + odds), "-": 1 / (1 + odds)}
+    field = around["+"] - around["-"]
+    return {"+": logistic(2 * beta * field), "-": logistic(-2 * beta * field)}
 
 
 def epidemic(tau: Number, recovered: str, own: str, around: Around) -> Row:

@@ -80,6 +80,15 @@ def read_row(
     return {outcome: number for outcome, number in numbers.items() if number != 0}
 
 
+def logistic(x: Number) -> Number:
+    """1/(1 + exp(−x)), exactly."""
+    if hasattr(x, "logistic"):  # the simulator's stand-in, which records the formula
+        return x.logistic()
+    from sympy import exp
+
+    return 1 / (1 + exp(-x))
+
+
 def number_text(value: Number) -> str:
     return fraction_text(value) if isinstance(value, Fraction) else str(value)
 
