@@ -21,6 +21,7 @@ class Group:
     """The automorphisms of the graph with this matrix of weights and these colours.
 
     `generators` generate the group. Each holds, at place v, the vertex to which it sends v.
+    `levels` is the stabiliser chain from its last level back, with the identity first in each.
     """
 
     def __init__(self, weights: np.ndarray, colours: Sequence[int | tuple[int, ...]]) -> None:
@@ -44,8 +45,8 @@ class Group:
             self._path.append(self._fix(self._path[-1][0], vertex))
         self.generators: list[np.ndarray] = []
         # From the last level to the first: each level's search reuses the generators so far.
-        self._levels = [self._level(depth) for depth in reversed(range(len(self._base)))]
-        self.order = math.prod(len(level) for level in self._levels)
+        self.levels = [self._level(depth) for depth in reversed(range(len(self._base)))]
+        self.order = math.prod(len(level) for level in self.levels)
 
     def orbits(self) -> np.ndarray:
         """For each vertex, the least vertex to which it can be sent."""
@@ -62,7 +63,7 @@ class Group:
         One permutation in each row, the identity first.
         """
         elements = self._identity[None]
-        for level in self._levels:
+        for level in self.levels:
             if len(level) * len(elements) > limit:
                 break
             elements = level[:, elements].reshape(-1, len(self._identity))
