@@ -6,44 +6,48 @@ that could be either is refused.
 
 import re
 import unicodedata
-from decimal import Decimal
+from dataclasses import replace
 from functools import lru_cache
-from itertools import count
-from typing import Any
 
 import numpy as np
 
 from markovkit.errors import InputError
+from markovkit.formats.graph_cells import as_vertices, as_weights
 from markovkit.formats.links import Links, Reading, weight_in
 from markovkit.formats.table_arrays import Cells, read_cells
-from markovkit.formats.tables import is_number, with_decimal_point
+from markovkit.formats.tables import is_number
+
+TITLE_ROWS = 10
 
 _NOUN = "(node|vertex|id|end|name|person|agent|player|user)"
-_FIRST = re.compile(f"{_NOUN}?(source|src|from|start|tail){_NOUN}*|{_NOUN}+[1aui]")
-_SECOND = re.compile(f"{_NOUN}?(target|dst|dest|destination|to|end|head){_NOUN}*|{_NOUN}+[2bvj]")
+_FIRST = re.compile(f"{_NOUN}?(source|src|from|start|tail){_NOUN}*|{_NOUN}+[1aui]|v1")
+_SECOND = re.compile(f"{_NOUN}?(target|dst|dest|destination|to|end|head){_NOUN}*|{_NOUN}+[2bvj]|v2")
 _NOT_WEIGHTS = ("", "id", "edge", "edgeid", "index", "key", "label", "unnamed0")
 _ATTRIBUTES = re.compile(r"\{(?<=[ \t,;|]\{).*\}[ \t]*$", re.MULTILINE)  # as networkx writes them
 _WEIGHT_ENTRY = re.compile(r"""['"](\w+)['"]: *(?:np\.\w+\()?(\{|[^,})]+)""")
 _TUPLE = re.compile(r"\(-?[0-9]+(, -?[0-9]+)+\)")  # a vertex of one of networkx's lattices
 # Elsewhere, a # may be part of a name: C#, Room #4.
 _COMMENT = re.compile(r"^%.*|[ \t]# .*|(?<=\})[ \t]*#.*|^([0-9]+[ \t]+[0-9]+) *#.*", re.MULTILINE)
-_NUMERAL = re.compile(r"[+-]?[0-9]+([.,][0-9]*)?([eE][+-]?[0-9]{1,2})?")
-_OTHER_MEANING = re.compile(r"0[0-9]|[1-9][0-9]{0,2}[.,]000$")  # a word in digits, or thousands
-_MISSING = re.compile("nan|n/?a|null|none|inf|[-?]|#.*", re.IGNORECASE)
 _SPREADSHEET_ERROR = re.compile(
     r"^(#N/A|#NAME\?|#(DIV/0|NULL|NUM|REF|VALUE)!)[ \t,;|]", re.MULTILINE
 )
-_TITLE_ROWS = 10
+_SAYS_DIRECTED = re.compile(r"(?<![\w-])(?<!not )(directed|digraph)\b", re.IGNORECASE)
+_COMMENT_LINE = re.compile(r"[ \t]*[#%]+(.*)")
 
 
-def read_edge_list(text: str, name: str, reading: Reading) -> Links:
-    """Vertices come in order of first appearance. They are ints if all are whole numbers."""
+def table_cells(text: str, name: str, weight: str | None = "weight") -> Cells:
     if "#" in text and (error := _SPREADSHEET_ERROR.search(text)):  # it would pass for a comment
         raise InputError(f"{name} has the spreadsheet error {error[1]} in place of a vertex")
-    cells = read_cells(_as_table(text), name)
-    if not cells:
+    if not (cells := read_cells(_as_table(text, weight), name)):
         raise InputError(f"{name} has no edges")
+    return cells
+
+
+def read_edge_list(cells: Cells, text: str, name: str, reading: Reading) -> Links:
+    """Vertices come in order of first appearance. They are ints if all are whole numbers."""
     header, top = _find_header(cells, name)
+    opening = text.split("\n", int(cells.lines[top]) - 1)[:-1] if top < len(cells) else []
+    header = _completed(header, cells, top, opening, text, reading)
     first, second = _ends(header) or ((1, 2) if header[:1] == [""] else (0, 1))
     width = len(header) if len(header) > 2 else 3
     ends = np.column_stack((cells.column(first), cells.column(second)))
@@ -55,31 +59,36 @@ def read_edge_list(text: str, name: str, reading: Reading) -> Links:
             f"{name}, line {cells.lines[row]}: an edge is two vertices and perhaps a weight, not "
             f"the cells {cells.row(row)!r:.60}. If there are other columns, such as an index, name "
             "the two ends source and target in a header. Put commas between names that have "
-            "spaces, and # before a comment. For a matrix or isolated vertices, use GraphML or GML"
+            "spaces, and # before a comment. An adjacency matrix must be square"
         )
-    labels, positions = _vertices(cells, ends[top:].ravel(), name)
+    labels, ends = as_vertices(cells, ends[top:], name)
     spare = [column for column in range(width) if column not in (first, second)]
-    column = _weight_column(cells, top, header, spare)
-    weights = _weights(cells, top, column, name)
-    types = cells.texts(cells.column(header.index("type"))[top:]) if "type" in header else []
-    directed = "directed" in map(str.lower, set(types))
-    doubt = "a column of numbers"
-    return Links(labels, positions.reshape(-1, 2), weights, directed or None, True, doubt)
+    weights, weight_doubt = _weights(cells, top, header, spare, name, reading)
+    links = Links(labels, ends, weights, is_list=True, weight_doubt=weight_doubt)
+    if "type" in header:  # as Gephi writes
+        types = cells.column(header.index("type"))[top:]
+        if (is_arc := cells.each(lambda cell: cell.lower() == "directed", types)).any():
+            return links.with_directions(is_arc | (types == 0))
+    if any(map(_SAYS_DIRECTED.search, opening)):
+        return replace(links, direction_doubt="is called directed in a comment")
+    return links
 
 
-def _as_table(text: str) -> str:
+def _as_table(text: str, weight: str | None) -> str:
     """Without comments, and with what networkx writes for a lattice or for attributes as a cell."""
     text = unicodedata.normalize("NFKC", text)
     if "#" in text or "%" in text:
         text = _COMMENT.sub(r"\1", text)
     text = _TUPLE.sub(lambda found: found[0].replace(", ", "_"), text)
-    return _ATTRIBUTES.sub(lambda found: _weight_text(found[0]), text.replace(" {}\n", " 1\n"))
+    return _ATTRIBUTES.sub(
+        lambda found: _weight_text(found[0], weight), text.replace(" {}\n", " 1\n")
+    )
 
 
 @lru_cache(64)
-def _weight_text(attributes: str) -> str:
+def _weight_text(attributes: str, weight: str | None) -> str:
     """From a dictionary as Python prints it, which is matched and never evaluated."""
-    return weight_in(dict(_WEIGHT_ENTRY.findall(attributes)), "1")
+    return weight_in(dict(_WEIGHT_ENTRY.findall(attributes)), "1", weight)
 
 
 # The header
@@ -87,12 +96,10 @@ def _weight_text(attributes: str) -> str:
 
 def _find_header(cells: Cells, name: str) -> tuple[list[str], int]:
     """The column names in plain lower case, if there are any, and the first row of edges."""
-    rows = [cells.row(row) for row in range(min(len(cells), _TITLE_ROWS + 1))]
+    rows = [cells.row(row) for row in range(min(len(cells), TITLE_ROWS + 1))]
     pairs = np.column_stack((cells.column(0), cells.column(1)))
-    for index, row in enumerate(rows[:_TITLE_ROWS]):
-        if _ends(_words(row)) and not _resembles(
-            cells, pairs[index], pairs[index + 1 :], not index
-        ):
+    for index, row in enumerate(rows[:TITLE_ROWS]):
+        if names_ends(row) and not _resembles(cells, pairs[index], pairs[index + 1 :], index == 0):
             return _words(row), index + 1
     top = next((index for index, row in enumerate(rows) if all(map(is_number, row[:2]))), 0)
     if top and cells.each(is_number, pairs[top:][pairs[top:] > 0]).all():  # numbers, below words
@@ -100,8 +107,8 @@ def _find_header(cells: Cells, name: str) -> tuple[list[str], int]:
         if not has_number and not _resembles(cells, pairs[top - 1], pairs[: top - 1], False):
             return _words(rows[top - 1]), top
     opening = f"{name}, line {cells.lines[0]}: {' '.join(rows[0])!r:.60}"
-    counts_edges = len(cells) > 2 and rows[0][1:] == [str(len(cells) - 1)]
-    if counts_edges and rows[0][0] == str(len(np.setdiff1d(pairs[1:], 0))):
+    order, size = str(len(np.setdiff1d(pairs[1:], 0))), str(len(cells) - 1)
+    if len(cells) > 2 and rows[0] in ([order, size], [size, size], [rows[0][0]] * 2 + [size]):
         raise InputError(
             f"{opening} could be an edge, or the numbers of vertices and edges. If it is an edge, "
             "put the header source, target above it; if not, delete it"
@@ -112,6 +119,33 @@ def _find_header(cells: Cells, name: str) -> tuple[list[str], int]:
             "source, target"
         )
     return [], 0
+
+
+def _completed(
+    header: list[str], cells: Cells, top: int, opening: list[str], text: str, reading: Reading
+) -> list[str]:
+    """With the names of columns that the file gives in another way."""
+    width = len(cells.row(top)) if top < len(cells) else 0
+    is_quoted = text.startswith('\n"1"', len("\n".join(opening)))
+    if header and width == len(header) + 1 and is_quoted and _are_row_numbers(cells, top):
+        return ["", *header]  # R gives its row numbers no name
+    attributes = dict(_WEIGHT_ENTRY.findall(text)) if "{" in text else {}
+    if len(header) <= 2 and weight_in(attributes, None, reading.weight):
+        return [*(header or ["source", "target"]), *_words([str(reading.weight)])]
+    if not header and opening and (comment := _COMMENT_LINE.match(opening[-1])):
+        names = _words(re.split(r"[\s,;|]+", comment[1].strip()))
+        if len(names) == width and _ends(names) == (0, 1):
+            return names  # as NumPy and SNAP write a header
+    return header
+
+
+def _are_row_numbers(cells: Cells, top: int) -> bool:
+    return cells.texts(cells.column(0)[top:]) == [str(row + 1) for row in range(len(cells) - top)]
+
+
+def names_ends(row: list[str]) -> bool:
+    """Is it a header with both ends of an edge, such as source and target?"""
+    return _ends(_words(row)) is not None
 
 
 def _resembles(cells: Cells, pair: np.ndarray, others: np.ndarray, by_shape: bool) -> bool:
@@ -142,74 +176,39 @@ def _ends(header: list[str]) -> tuple[int, int] | None:
     return (first[0], second[0]) if first and second else None
 
 
-# The vertices
-
-
-def _vertices(cells: Cells, ends: np.ndarray, name: str) -> tuple[list[Any], np.ndarray]:
-    """The labels in order of first appearance, and the position of each end among them."""
-    codes, places = cells.first_seen(ends)
-    words = cells.texts(codes)
-    labels = _as_integers(words, name) or _as_names(words, name)
-    position = dict(zip(dict.fromkeys(labels), count()))  # 5 and 5.0 are one vertex
-    return list(position), np.array(list(map(position.__getitem__, labels)), np.int64)[places]
-
-
-def _as_integers(words: list[str], name: str) -> list[Any] | None:
-    if not all(map(_NUMERAL.fullmatch, words)):
-        return None
-    values = [Decimal(word.replace(",", ".")) for word in words]
-    if (integers := list(map(int, values))) != values:
-        return None
-    if len(set(integers)) < len(words):
-        spellings: dict[int, str] = {}
-        for word, value in zip(words, integers):
-            other = spellings.setdefault(value, word)
-            if other != word and any(map(_OTHER_MEANING.match, (word, other))):
-                raise _two_spellings(name, other, word)
-    return integers
-
-
-def _as_names(words: list[str], name: str) -> list[Any]:
-    """Refuse what is probably a slip, since it would add a vertex: NaN, or Bob beside bob."""
-    if (gap := next(filter(_MISSING.fullmatch, words), None)) and any(map(is_number, words)):
-        raise InputError(f"{name} has the missing value {gap!r} in place of a vertex")
-    spellings: dict[str, str] = {}
-    for word in words:
-        other = spellings.setdefault(word.casefold().rstrip(".\0\N{ZERO WIDTH SPACE}"), word)
-        if other != word and sum(map(str.isalpha, word)) > 1:
-            raise _two_spellings(name, other, word)
-    return words
-
-
-def _two_spellings(name: str, first: str, second: str) -> InputError:
-    return InputError(
-        f"{name} has both {first!r} and {second!r}. Spell them alike if they are one vertex, "
-        "and rename one if they are two"
-    )
-
-
 # The weights
 
 
-def _weight_column(cells: Cells, top: int, header: list[str], spare: list[int]) -> int | None:
-    """Under a header, it is the column so named, or else the first other one with a number."""
-    if len(header) <= 2:
-        return spare[0]
-    if (named := weight_in({header[i]: i for i in reversed(spare)}, None)) is not None:
-        return named
-    is_candidate = np.isin(cells.columns, [i for i in spare if header[i] not in _NOT_WEIGHTS])
-    is_candidate &= cells.rows >= top
-    numeric = cells.columns[is_candidate][cells.each(is_number, cells.codes[is_candidate])]
-    return int(numeric.min()) if len(numeric) else None
-
-
-def _weights(cells: Cells, top: int, column: int | None, name: str) -> list[Any]:
-    if column is None or not (codes := cells.column(column)[top:]).any():
-        return [1] * (len(cells) - top)
+def _weights(
+    cells: Cells, top: int, header: list[str], spare: list[int], name: str, reading: Reading
+) -> tuple[list[str] | None, str]:
+    """The column so named, or else the first other one with a number; and the doubt about it."""
+    weight = reading.weight and _words([reading.weight])[0]
+    column = weight_in({header[i]: i for i in reversed(spare) if i < len(header)}, None, weight)
+    doubt = ""
+    if len(header) > 2 and reading.ignores_weights:
+        return None, ""
+    if column is None:
+        if reading.weight not in (None, "weight"):
+            return None, ""
+        column = spare[0] if len(header) <= 2 else _numeric_column(cells, top, header, spare)
+        if column is None:
+            return None, ""
+        doubt = f"numbers in column {column + 1}"
+    if not (codes := cells.column(column)[top:]).any():
+        return None, ""
+    # Even if it is to be ignored: a word or a gap there shows that the rows are not edges.
     if not (is_numeric := cells.each(is_number, codes)).all():
         row = int(is_numeric.argmin())
         raise InputError(
             f"{name}, line {cells.lines[top + row]}: column {column + 1} is read as a weight, "
             f"and {cells.words[codes[row]]!r:.40} is not a number"
         )
-    return cells.each(with_decimal_point, codes, object).tolist()
+    return (None if reading.ignores_weights else as_weights(cells.texts(codes), name)), doubt
+
+
+def _numeric_column(cells: Cells, top: int, header: list[str], spare: list[int]) -> int | None:
+    is_candidate = np.isin(cells.columns, [i for i in spare if header[i] not in _NOT_WEIGHTS])
+    is_candidate &= cells.rows >= top
+    numeric = cells.columns[is_candidate][cells.each(is_number, cells.codes[is_candidate])]
+    return int(numeric.min()) if len(numeric) else None

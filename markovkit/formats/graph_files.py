@@ -1,48 +1,55 @@
-"""Graphs from files. The suffix picks GraphML, GML or graph6; anything else is an edge list."""
+"""`read_graph`: a Graph from a family's name, a file, or an object of another library.
+
+A file's suffix picks GraphML, GML, GEXF or graph6. Matrix Market, Pajek and KONECT files say in
+their opening what they are. Any other file is a table: an adjacency matrix or an edge list.
+"""
 
 import os
 import re
-from pathlib import Path
-from typing import Any
+import sys
+from typing import TYPE_CHECKING, TypeAlias
+
+import numpy as np
 
 from markovkit.errors import InputError
-from markovkit.files import PathLike, read_text
-from markovkit.formats.edge_lists import read_edge_list
+from markovkit.files import PathLike, plain_suffix, read_text
+from markovkit.formats import adjacency, konect, networkx_graphs, pajek
+from markovkit.formats.adjacency_tables import read_adjacency_table
+from markovkit.formats.edge_lists import read_edge_list, table_cells
 from markovkit.formats.graphml import read_graphml
-from markovkit.formats.links import (
-    WEIGHT_NAMES,
-    Links,
-    Reading,
-    graph_of,
-    links_of_graph,
-    links_of_networkx,
-)
+from markovkit.formats.links import Links, Reading, graph_of, links_of_graph
 from markovkit.graphs import families
 from markovkit.graphs.graph import Graph
 
-GRAPH6_SUFFIXES = (".g6", ".graph6", ".s6", ".sparse6")
-# Read as an edge list, some of these would lose their directions or isolated vertices unseen.
-_OTHER_FORMATS = (".net", ".gexf", ".dot", ".gv", ".json", ".adjlist", ".mtx", ".xlsx", ".gz")
-_WEIGHT_WITHOUT_POINT = re.compile(
-    rf"(\b(?:{'|'.join(WEIGHT_NAMES)})\s+[+-]?[0-9]+)(?=e[+-]?[0-9])", re.IGNORECASE
+if TYPE_CHECKING:
+    import networkx as nx
+    import pandas as pd
+    from scipy import sparse
+
+GraphSource: TypeAlias = (
+    "Graph | PathLike | nx.Graph | np.ndarray | sparse.sparray | sparse.spmatrix | pd.DataFrame"
 )
 
-
-def names_a_file(text: str) -> bool:
-    return os.path.isfile(text) or (":" not in text and ("." in text or os.sep in text))
+GRAPH6_SUFFIXES = (".g6", ".graph6", ".s6", ".sparse6")
+# Read as an edge list, some of these would lose their directions or isolated vertices unseen.
+_OTHER_FORMATS = (".dot", ".gv", ".json", ".adjlist", ".dl", ".lgl", ".xlsx", ".zip", ".bz2")
+_OPENING_LENGTH = 2**16
+_OPENINGS = {".mtx": "%%MatrixMarket", ".net": "*Vertices", ".paj": "*Vertices"}
 
 
 def read_graph(
-    source: object,
+    source: GraphSource,
     *,
     weight: str | None = "weight",
     weighted: bool | None = None,
     directed: bool | None = None,
     drop_loops: bool = False,
 ) -> Graph:
-    """A Graph from a family such as "cycle:12", a file, a networkx graph or a Graph.
+    """The graph that `source` describes. It is refused if it could describe two.
 
     Args:
+        source: a family such as "cycle:12"; a file; a networkx graph; or an adjacency matrix of
+            NumPy, SciPy or pandas, whose entry (u, v) is the weight of the arc from u to v.
         weight: the attribute or column that holds the weights. None ignores it.
         weighted: True takes a list's further column as weights, and adds up its repeats.
             False gives every joined pair the weight 1.
@@ -54,45 +61,32 @@ def read_graph(
     '34 vertices, 78 edges, weighted'
     """
     reading = Reading(weight, weighted, directed, drop_loops)
-    if isinstance(source, Graph):
-        if source.is_family or reading == Reading():
-            return source
-        return graph_of(source.name, links_of_graph(source), reading)
     if isinstance(source, str) and not names_a_file(source):
         if families.family_of(source) != "graph6":
             return families.build(source)
         code = source.partition(":")[2]
-        return graph_of(f"graph6:{code}", _graph6_links(code, source), reading)
+        return graph_of(f"graph6:{code}", networkx_graphs.read_graph6(code, source), reading)
     if isinstance(source, str | os.PathLike):
         return graph_of(os.fspath(source), _file_links(os.fspath(source), reading), reading)
-    if hasattr(source, "is_multigraph"):
-        name = str(getattr(source, "name", "")) or "the graph"
-        return graph_of(name, links_of_networkx(source, weight), reading)
+    if isinstance(source, Graph):
+        if source.is_family or not (reading.ignores_weights or directed is False or drop_loops):
+            return source
+        return graph_of(source.name, links_of_graph(source), reading)
+    if _is(source, "networkx", "Graph"):
+        links = networkx_graphs.links_of_networkx(source, weight)
+        return graph_of(str(getattr(source, "name", "")) or "the graph", links, reading)
+    if _is(source, "pandas", "DataFrame"):
+        return graph_of("the table", _frame_links(source, reading), reading)
+    if isinstance(source, np.ndarray) or hasattr(source, "tocoo"):
+        return graph_of("the matrix", adjacency.links_of_matrix(source, "the matrix"), reading)
     raise InputError(
-        f"a graph is a family such as cycle:12, a file or a networkx graph, "
-        f"not {type(source).__name__}"
+        "a graph is a family such as cycle:12, a file, a networkx graph, or an adjacency matrix "
+        f"of NumPy, SciPy or pandas, not {type(source).__name__}"
     )
 
 
-def _file_links(name: str, reading: Reading) -> Links:
-    suffix = Path(name).suffix.lower()
-    if suffix in GRAPH6_SUFFIXES:
-        codes = graph6_codes(name)
-        if len(codes) > 1:
-            raise InputError(
-                f"{name} holds {len(codes):,} graphs; `markovkit sweep` takes them all"
-            )
-        return _graph6_links(codes[0], name)
-    if suffix in (".graphml", ".xml"):
-        return _parsed(lambda path: read_graphml(path, reading.weight), name, name, "GraphML")
-    if suffix == ".gml":
-        return links_of_networkx(_parsed(_parse_gml, read_text(name), name, "GML"), reading.weight)
-    if suffix in _OTHER_FORMATS:
-        raise InputError(
-            f"cannot read {name}: a graph file is GraphML, GML, graph6 or a plain edge list, not "
-            f"{suffix}. Convert it, or load it with networkx and pass the graph to Process"
-        )
-    return read_edge_list(read_text(name), name, reading)
+def names_a_file(text: str) -> bool:
+    return os.path.isfile(text) or (":" not in text and ("." in text or os.sep in text))
 
 
 def graph6_codes(path: PathLike) -> list[str]:
@@ -102,40 +96,57 @@ def graph6_codes(path: PathLike) -> list[str]:
     return codes
 
 
-def _graph6_links(code: str, name: str) -> Links:
-    return links_of_networkx(_parsed(_parse_graph6, code, name, "graph6"), None)
+def _is(source: object, library: str, kind: str) -> bool:
+    """A library that is not loaded has made no object, and need not be loaded to say so."""
+    return library in sys.modules and isinstance(source, getattr(sys.modules[library], kind))
 
 
-def to_graph6(graph: Graph) -> str:
-    import networkx as nx
+def _file_links(path: str, reading: Reading) -> Links:
+    suffix = plain_suffix(path)
+    if suffix in GRAPH6_SUFFIXES:
+        if len(codes := graph6_codes(path)) > 1:
+            raise InputError(
+                f"{path} holds {len(codes):,} graphs; `markovkit sweep` takes them all"
+            )
+        return networkx_graphs.read_graph6(codes[0], path)
+    if suffix in (".graphml", ".xml"):
+        return read_graphml(path, reading.weight)
+    if suffix == ".gml":
+        return networkx_graphs.read_gml(path, reading.weight)
+    if suffix == ".gexf":
+        return networkx_graphs.read_gexf(path, reading.weight)
+    if suffix in _OTHER_FORMATS:
+        raise InputError(
+            f"cannot read {path}: a graph file is a text table, GraphML, GML, GEXF, Pajek, Matrix "
+            f"Market or graph6, not {suffix}. Convert it, or load it with networkx"
+        )
+    text = read_text(path)
+    if adjacency.BANNER.match(text):
+        return adjacency.read_matrix_market(text, path)
+    if pajek.OPENING.search(text, 0, _OPENING_LENGTH):
+        return pajek.read_pajek(text, path)
+    if suffix in _OPENINGS:
+        raise InputError(
+            f"{path} lacks the line {_OPENINGS[suffix]} that opens a {suffix} file. If it is a "
+            "plain edge list, give it the suffix .txt"
+        )
+    if opening := konect.OPENING.search(text, 0, _OPENING_LENGTH):
+        return konect.read_konect(opening, text, path)
+    return _table_links(text, path, reading)
 
-    return nx.to_graph6_bytes(graph.to_networkx(), header=False).decode().strip()
+
+def _table_links(text: str, name: str, reading: Reading) -> Links:
+    cells = table_cells(text, name, reading.weight)
+    return read_adjacency_table(cells, name) or read_edge_list(cells, text, name, reading)
 
 
-def _parsed(parse: Any, source: Any, name: str, kind: str) -> Any:
-    try:
-        return parse(source)
-    except OSError as error:
-        raise InputError(f"cannot read {name}: {error.strerror}") from error
-    except Exception as error:  # the parsers raise many kinds on malformed input
-        raise InputError(f"cannot read {name:.80} as {kind}: {str(error):.200}") from error
-
-
-def _parse_gml(text: str) -> Any:
-    import networkx as nx
-
-    # networkx would read 1e-05 as the number 1, followed by an attribute e.
-    graph = nx.parse_gml(_WEIGHT_WITHOUT_POINT.sub(r"\1.0", text), label=None)
-    graph.graph.clear()  # no attribute of a GML graph bears on its edges
-    labels = nx.get_node_attributes(graph, "label")
-    return nx.relabel_nodes(graph, labels) if len(set(labels.values())) == len(graph) else graph
-
-
-def _parse_graph6(code: str) -> Any:
-    import networkx as nx
-
-    if not re.fullmatch(":?[?-~]+", code):
-        raise ValueError("only the characters from ? to ~ may appear")
-    if code.startswith(":~~"):  # a few characters could ask for billions of vertices
-        raise ValueError("sparse6 is read up to 258,047 vertices")
-    return (nx.from_sparse6_bytes if code[0] == ":" else nx.from_graph6_bytes)(code.encode())
+def _frame_links(frame: "pd.DataFrame", reading: Reading) -> Links:
+    """With one set of labels on both sides it is a matrix. Any other is read as its file is."""
+    labels = frame.index.tolist()
+    if len(set(labels)) == len(labels) == frame.shape[1] and set(labels) == set(frame.columns):
+        matrix = frame.reindex(columns=frame.index).to_numpy()
+        return adjacency.links_of_matrix(matrix, "the table", labels)
+    is_counted = labels == list(range(len(labels))) and frame.index.name is None
+    has_header = frame.columns.tolist() != list(range(frame.shape[1]))
+    text = frame.to_csv(index=not is_counted, header=has_header, lineterminator="\n")
+    return _table_links(text, "the table", reading)

@@ -4,17 +4,20 @@ networkx's reader is not used, because it changes some graphs without a word: it
 graphs, adds undeclared vertices, merges parallel edges with one id, and misses some defaults.
 """
 
-from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
 
-from markovkit.files import PathLike
-from markovkit.formats.links import Links, weight_in
+from markovkit.files import read_bytes
+from markovkit.formats.links import Links, parsing, weight_in
 
 
-def read_graphml(path: PathLike, weight: str | None) -> Links:
-    root = ElementTree.fromstring(Path(path).read_bytes().lstrip())
+def read_graphml(path: str, weight: str | None) -> Links:
+    with parsing(path, "GraphML"):
+        return _links(ElementTree.fromstring(read_bytes(path).lstrip()), weight)
+
+
+def _links(root: ElementTree.Element, weight: str | None) -> Links:
     space = root.tag[: root.tag.find("}") + 1]  # some programs omit the namespace
     graphs = list(root.iter(space + "graph"))
     if len(graphs) != 1:
@@ -31,7 +34,7 @@ def read_graphml(path: PathLike, weight: str | None) -> Links:
 
     names, defaults = {}, {}
     for key in root.findall(space + "key"):
-        name = names[key.get("id")] = key.get("attr.name", key.get("id"))
+        name = names[key.get("id")] = key.get("attr.name", key.get("id", ""))
         if key.get("for", "all") in ("edge", "all") and (text := key.findtext(space + "default")):
             defaults[name] = text
     ends, weights = [], []
@@ -40,11 +43,10 @@ def read_graphml(path: PathLike, weight: str | None) -> Links:
             if label not in position:
                 raise ValueError(f"an edge ends at {label!r}, which is not the id of a node")
             ends.append(position[label])
-        given = {names.get(data.get("key"), data.get("key")): data.text for data in edge}
-        weights.append(weight_in(defaults | given, 1, weight))
+        given = {names.get(data.get("key"), data.get("key", "")): data.text or "" for data in edge}
+        weights.append(weight_in(defaults | given, None, weight))
 
     usual = "true" if graph.get("edgedefault") == "directed" else "false"
-    kinds = {edge.get("directed", usual) in ("true", "1") for edge in edges}
-    if len(kinds) > 1:
-        raise ValueError("it mixes directed and undirected edges")
-    return Links(list(position), np.array(ends, np.int64).reshape(-1, 2), weights, True in kinds)
+    is_arc = np.array([edge.get("directed", usual) in ("true", "1") for edge in edges], bool)
+    links = Links(list(position), np.array(ends, np.int64).reshape(-1, 2), weights)
+    return links.with_directions(is_arc)

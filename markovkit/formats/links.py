@@ -6,22 +6,21 @@ give different graphs, the source is refused with the options that settle it.
 """
 
 import math
-from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
-from markovkit.errors import InputError
-from markovkit.graphs.graph import Arcs, Graph, counted, require_edges
+from markovkit.errors import InputError, MarkovkitError, TooLargeError
+from markovkit.graphs.graph import MAX_LISTED_ORDER, Arcs, Graph, counted, require_edges
 from markovkit.machine import require_memory
 from markovkit.numbers.rationals import to_fraction
 
-if TYPE_CHECKING:
-    import networkx as nx
-
 Value = TypeVar("Value")
+Default = TypeVar("Default")
 
 WEIGHT_NAMES = ("weight", "weights", "value")
 _IN_PYTHON = "(in Python, mk.formats.read_graph takes {0}=True or {0}=False)"
@@ -45,9 +44,9 @@ class Reading:
 class Links:
     """Link i joins the two positions `ends[i]` in `labels`, with `weights[i]` as it was written.
 
-    `directed` is None if the format leaves it open. In a list, unlike a multigraph, a repeat may
-    be a slip. A doubt says in words why the numbers may not be weights, or why the links may be
-    arcs.
+    A weight that was not written is None, and counts as 1. `directed` is None if the format leaves
+    it open. In a list, unlike a multigraph, a repeat may be a slip. A doubt says in words why the
+    numbers may not be weights, or why the links may be arcs.
     """
 
     labels: Sequence[Hashable]
@@ -58,13 +57,22 @@ class Links:
     weight_doubt: str = ""
     direction_doubt: str = ""
 
+    def with_directions(self, is_arc: np.ndarray) -> "Links":
+        """For a format that says of each link whether it is an arc or an edge."""
+        if not is_arc.any():
+            return replace(self, directed=False)
+        back = np.flatnonzero(~is_arc & (self.ends[:, 0] != self.ends[:, 1]))
+        ends = np.concatenate((self.ends, self.ends[back, ::-1]))
+        weights = self.weights and [*self.weights, *(self.weights[link] for link in back)]
+        return replace(self, ends=ends, weights=weights, directed=True)
+
     def shown(self, tail: int, head: int) -> str:
         return f"{self.labels[tail]!r:.40}-{self.labels[head]!r:.40}"
 
 
 def weight_in(
-    attributes: Mapping[str, Value], default: Value, weight: str | None = "weight"
-) -> Value:
+    attributes: Mapping[str, Value], default: Default, weight: str | None
+) -> Value | Default:
     """The attribute so named, in any case. "weight" stands for the first of `WEIGHT_NAMES`."""
     if not attributes or weight is None:
         return default
@@ -73,15 +81,15 @@ def weight_in(
     return next((plain[name] for name in names if name in plain), default)
 
 
-def links_of_networkx(graph: "nx.Graph", weight: str | None) -> Links:
-    defaults = graph.graph.get("edge_default", {})  # networkx's GraphML reader sets this
-    usual = weight_in(defaults, 1, weight)
-    position = {label: index for index, label in enumerate(graph)}
-    ends, weights = list[int](), []
-    for u, v, attributes in graph.edges(data=True):
-        ends += position[u], position[v]
-        weights.append(weight_in(attributes, usual, weight))
-    return Links(list(graph), np.array(ends, np.int64).reshape(-1, 2), weights, graph.is_directed())
+@contextmanager
+def parsing(name: str, kind: str) -> Iterator[None]:
+    """Turn the many kinds of error that a parser raises on a malformed file into one."""
+    try:
+        yield
+    except (MarkovkitError, MemoryError):
+        raise
+    except Exception as error:
+        raise InputError(f"cannot read {name:.80} as {kind}: {str(error):.200}") from error
 
 
 def links_of_graph(graph: Graph) -> Links:
@@ -98,6 +106,8 @@ def graph_of(name: str, links: Links, reading: Reading) -> Graph:
         if dropped := len(links.ends) - len(kept):
             notes.append(f"{counted(dropped, 'loop')} dropped")
     require_edges(name, len(kept))
+    if len(links.labels) > MAX_LISTED_ORDER:
+        raise TooLargeError(f"{name} has more than {MAX_LISTED_ORDER:,} vertices")
     weights, unit = _weights(name, links, kept, reading, notes)
     tails, heads = links.ends[kept].T
     arcs = Arcs.summed(tails, heads, weights, unit)
@@ -122,7 +132,11 @@ def _weights(
 ) -> tuple[np.ndarray, Fraction]:
     """The weights that count, as integers and their unit."""
     ones = np.ones(len(kept), np.int64), Fraction(1)
-    if links.weights is None or reading.ignores_weights:
+    if reading.ignores_weights:
+        return ones
+    if links.weights is None or all(weight is None for weight in links.weights):
+        if reading.weight != "weight":
+            raise InputError(f"no edge of {name} has the attribute or column {reading.weight!r}")
         return ones
     values, places = _distinct_numbers(name, links, links.weights, kept)
     if links.weight_doubt and not reading.weighted:
@@ -133,7 +147,8 @@ def _weights(
                 f"them {_IN_PYTHON.format('weighted')}"
             )
         if values[0] > 0:
-            notes += [] if values[0] == 1 else [f"{links.weight_doubt} ignored"]
+            if values[0] != 1:
+                notes.append(f"{links.weight_doubt} ignored")
             return ones
     if (least := min(values)) <= 0:
         edge = links.shown(*links.ends[kept[np.argmax(places == values.index(least))]])
@@ -153,9 +168,9 @@ def _distinct_numbers(
     values, places = list[Fraction](), []
     known: dict[Hashable, int] = {}
     for link in kept.tolist():
-        weight = weights[link]
+        weight = 1 if weights[link] is None else weights[link]
         # Equal numbers of two types may be read differently: a float means its shortest decimal.
-        spelling = (type(weight), weight if isinstance(weight, Hashable) else None)
+        spelling = (type(weight), weight if weight.__hash__ else None)
         if spelling not in known:
             known[spelling] = len(values)
             what = f"the weight of {links.shown(*links.ends[link])} in {name}"

@@ -16,13 +16,19 @@ from functools import cached_property
 import numpy as np
 
 from markovkit.errors import InputError, TooLargeError
-from markovkit.graphs.graph import Arcs, Blocks, Graph, require_edges, sorted_edges
+from markovkit.graphs.graph import (
+    MAX_LISTED_ORDER,
+    Arcs,
+    Blocks,
+    Graph,
+    require_edges,
+    sorted_edges,
+)
 from markovkit.numbers.rationals import to_fraction
 
 Parameters = dict[str, int | Fraction | str]
 
 MAX_ORDER = 10**18
-MAX_RANDOM_ORDER = 2**31
 
 
 class Family(Graph):
@@ -168,7 +174,7 @@ def _small_world(name: str, n: int, degree: int, p: Fraction, seed: int) -> Fami
 
 def _erdos_renyi(name: str, n: int, p: Fraction, seed: int) -> Family:
     """Draw the number of edges first, so that it is known before they are listed."""
-    pairs = math.comb(_checked(name, n, MAX_RANDOM_ORDER), 2)
+    pairs = math.comb(_checked(name, n, MAX_LISTED_ORDER), 2)
     count = int(np.random.default_rng([seed, 0]).binomial(pairs, float(p)))
 
     def edges() -> np.ndarray:

@@ -22,6 +22,9 @@ from markovkit.numbers.rationals import fraction_text
 if TYPE_CHECKING:
     import networkx as nx
 
+MAX_LISTED_ORDER = 2**31
+"""Up to here, a pair of vertices has a code in 64 bits."""
+
 
 @dataclass(frozen=True, eq=False)
 class Arcs:

@@ -14,6 +14,7 @@ from typing import Any
 
 from markovkit.errors import InputError
 from markovkit.formats import graph_files
+from markovkit.formats.networkx_graphs import to_graph6
 from markovkit.graphs import families
 from markovkit.graphs.graph import Graph, as_graph
 from markovkit.process.rules import NAMED, SIGNS, Rule, as_rule
@@ -70,7 +71,7 @@ def _graphs(graph: Any) -> list[tuple[str, str, Graph | None]]:
         return [(f"graph6:{code}", "", None) for code in graph_files.graph6_codes(graph)]
     built = as_graph(graph)
     if built.order <= _GRAPH6_ORDER:
-        data = f"graph6:{graph_files.to_graph6(built)}"
+        data = f"graph6:{to_graph6(built)}"
     else:
         digest = hashlib.sha256(b"%d " % built.order + built.edges.astype("<i8").tobytes())
         data = f"sha256:{digest.hexdigest()}"
