@@ -1,40 +1,55 @@
 """Each way to write down a chain, turned into compressed rows of unchecked entries."""
 
 import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from itertools import chain as flatten
-from typing import Any
+from typing import TYPE_CHECKING, NamedTuple, TypeGuard
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from markovkit.chains.rows import Entries, as_values
+from markovkit.chains.rows import Entries, Values, as_values
 from markovkit.chains.states import Names, distinct, is_list, shown
 from markovkit.errors import InputError, TooLargeError
 from markovkit.kernels import kernel
 from markovkit.machine import require_memory
 
+if TYPE_CHECKING:
+    from networkx import Graph
+    from pandas import DataFrame
+    from scipy.sparse import sparray
+    from sympy import MatrixBase
+
 MAX_STATES = 2_000_000
 _NO_ROW = "has no row; an absorbing state needs a row that leads to itself"
+_WEIGHT_NAMES = ("weight", "weights", "probability", "prob", "rate", "value")
 
-Table = tuple[Entries, Sequence[Any]]
+States = Sequence[Hashable]
 
 
-def read(source: Any, states: Any = None) -> Table:
-    """The entries and the states of anything that `Chain` accepts."""
+class Table(NamedTuple):
+    entries: Entries
+    states: States
+
+
+def read(source: object, states: Iterable[Hashable] | None = None, rates: bool = False) -> Table:
+    """Anything that `Chain` accepts. With `rates`, a successor needs no row of its own."""
+    if isinstance(source, Table):
+        return source
     if callable(source):
         if states is None:
             raise InputError("a function needs states: those from which to explore")
         return explore(source, states)
     states = None if states is None else distinct(states)
-    if _is(source, "networkx", "Graph"):
-        return _from_mapping(_graph_rows(source), states)
-    if _is(source, "scipy.sparse", "sparray") or _is(source, "scipy.sparse", "spmatrix"):
-        return _from_sparse(source, states)  # first, because a DOK matrix is also a Mapping
+    if _is_graph(source):
+        return _from_mapping(_graph_rows(source, rates), states, rates)
+    if _is_sparse(source):  # first, because a DOK matrix is also a Mapping
+        return _from_sparse(source, states)
     if isinstance(source, Mapping):
-        return _from_mapping(source, states)
-    if _is(source, "pandas", "DataFrame"):
+        return _from_mapping(source, states, rates)
+    if _is_frame(source):
         return _from_frame(source, states)
-    if _is(source, "sympy", "MatrixBase"):
+    if _is_sympy_matrix(source):
         _require_square(source.shape)
         rows = source.todod()
         return from_rows([rows.get(row, {}) for row in range(source.rows)], states)
@@ -44,12 +59,31 @@ def read(source: Any, states: Any = None) -> Table:
     return _from_lists(source.tolist() if isinstance(source, np.ndarray) else source, states)
 
 
-def _is(value: Any, module: str, name: str) -> bool:
+def _is_graph(source: object) -> "TypeGuard[Graph]":
+    return _is(source, "networkx", "Graph")
+
+
+def _is_sparse(source: object) -> "TypeGuard[sparray]":
+    return _is(source, "scipy.sparse", "sparray") or _is(source, "scipy.sparse", "spmatrix")
+
+
+def _is_frame(source: object) -> "TypeGuard[DataFrame]":
+    return _is(source, "pandas", "DataFrame")
+
+
+def _is_sympy_matrix(source: object) -> "TypeGuard[MatrixBase]":
+    return _is(source, "sympy", "MatrixBase")
+
+
+def _is(value: object, module: str, name: str) -> bool:
     """isinstance, without importing a library that the caller has not used."""
     return isinstance(value, getattr(sys.modules.get(module), name, ()))
 
 
-def _table(indptr: Any, indices: Any, values: Any, states: Sequence[Any] | None) -> Table:
+def _table(
+    indptr: ArrayLike, indices: ArrayLike, values: Sequence[object] | Values, states: States | None
+) -> Table:
+    indptr, indices = np.asarray(indptr, np.int64), np.asarray(indices, np.int32)
     size = len(indptr) - 1
     if size == 0:
         raise InputError("the matrix is empty: a chain needs at least one state")
@@ -61,11 +95,10 @@ def _table(indptr: Any, indices: Any, values: Any, states: Sequence[Any] | None)
         name = f"row {shown(names[row])}"
         return name if column is None else f"the entry in {name}, column {shown(names[column])}"
 
-    indptr, indices = np.asarray(indptr, np.int64), np.asarray(indices, np.int32)
-    return Entries(indptr, indices, as_values(values), place), names
+    return Table(Entries(indptr, indices, as_values(values), place), names)
 
 
-def from_rows(rows: Iterable[Mapping[int, Any]], states: Sequence[Any] | None) -> Table:
+def from_rows(rows: Iterable[Mapping[int, object]], states: States | None) -> Table:
     """Each row maps column numbers to entries."""
     rows = list(rows)
     indptr = np.cumsum([0, *map(len, rows)])
@@ -74,7 +107,9 @@ def from_rows(rows: Iterable[Mapping[int, Any]], states: Sequence[Any] | None) -
     return _table(indptr, indices, [value for row in rows for value in row.values()], states)
 
 
-def from_entries(sources: Any, targets: Any, values: Any, states: Sequence[Any]) -> Table:
+def from_entries(
+    sources: ArrayLike, targets: ArrayLike, values: Sequence[object] | Values, states: States
+) -> Table:
     """Parallel lists of row numbers, column numbers and entries."""
     sources, targets = np.asarray(sources, np.int64), np.asarray(targets, np.int64)
     if not len(sources) == len(targets) == len(values):
@@ -82,9 +117,12 @@ def from_entries(sources: Any, targets: Any, values: Any, states: Sequence[Any])
     _require_in_range(sources, len(states), "row")
     _require_in_range(targets, len(states), "column")
     require_memory(40 * len(states), f"A chain of {len(states):,} states", "Use a smaller one.")
-    order = np.argsort(sources, kind="stable")
     indptr = np.append(0, np.cumsum(np.bincount(sources, minlength=len(states))))
-    return _table(indptr, targets[order], as_values(values)[order], states)
+    values = as_values(values)
+    if isinstance(values, np.ndarray) or (sources[1:] < sources[:-1]).any():  # floats need a copy
+        order = np.argsort(sources, kind="stable")
+        targets, values = targets[order], values[order]
+    return _table(indptr, targets, values, states)
 
 
 def _require_in_range(numbers: np.ndarray, size: int, what: str) -> None:
@@ -99,9 +137,9 @@ def _require_square(shape: tuple[int, ...]) -> None:
         raise InputError(f"the matrix must be square, but its shape is {shape}")
 
 
-def _from_array(array: np.ndarray, states: Sequence[Any] | None) -> Table:
+def _from_array(array: np.ndarray, states: States | None) -> Table:
     _require_square(array.shape)
-    values = as_values(array.ravel())
+    values = np.asarray(as_values(array.ravel()))
     if values.dtype == object:
         return _from_lists(array.tolist(), states)
     require_memory(12 * array.size, "This dense matrix", "Pass it as a scipy.sparse array.")
@@ -113,7 +151,7 @@ def _from_array(array: np.ndarray, states: Sequence[Any] | None) -> Table:
 
 
 @kernel
-def _compress(flat: Any, size: int, indices: Any, values: Any) -> Any:
+def _compress(flat: np.ndarray, size: int, indices: np.ndarray, values: np.ndarray) -> np.ndarray:
     indptr = np.zeros(size + 1, np.int64)
     count = np.uint64(0)
     for i in range(size):
@@ -125,17 +163,24 @@ def _compress(flat: Any, size: int, indices: Any, values: Any) -> Any:
     return indptr
 
 
-def _from_sparse(matrix: Any, states: Sequence[Any] | None) -> Table:
+def _from_sparse(matrix: "sparray", states: States | None) -> Table:
     _require_square(matrix.shape)
     require_memory(40 * matrix.shape[0], "This sparse matrix", "Use a smaller one.")
+    if matrix.format == "coo":
+        # SciPy adds repeats in the matrix's own type, where they wrap round or are rounded.
+        values = np.asarray(as_values(matrix.data))
+        if values.dtype == object or (values % 1).any() or abs(values).sum(dtype=float) >= 2**53:
+            entries = from_entries(matrix.row, matrix.col, values, range(matrix.shape[0])).entries
+            return _table(entries.indptr, entries.indices, entries.values, states)
+        matrix = type(matrix)((values.astype(np.float64), (matrix.row, matrix.col)), matrix.shape)
     rows = matrix.tocsr()
     return _table(
         rows.indptr.astype(np.int64), rows.indices.astype(np.int32), rows.data.copy(), states
     )
 
 
-def _from_lists(rows: Any, states: Sequence[Any] | None) -> Table:
-    if not is_list(rows):
+def _from_lists(rows: object, states: States | None) -> Table:
+    if not (isinstance(rows, Iterable) and is_list(rows)):
         raise InputError(
             f"cannot read a chain from {shown(rows)}: give a matrix, a mapping, a directed graph "
             "or a function; markovkit.formats reads files"
@@ -150,13 +195,13 @@ def _from_lists(rows: Any, states: Sequence[Any] | None) -> Table:
                 f"{name} has {len(row)} entries, but a square matrix of {len(rows)} rows "
                 f"needs {len(rows)}"
             )
-    size, values = len(rows), as_values(list(flatten.from_iterable(rows)))
+    size, values = len(rows), np.asarray(as_values(list(flatten.from_iterable(rows))))
     if values.dtype != object:
         return _from_array(values.reshape(size, size), states)
     return _table(np.arange(size + 1) * size, np.tile(np.arange(size), size), values, states)
 
 
-def _from_frame(frame: Any, states: Sequence[Any] | None) -> Table:
+def _from_frame(frame: "DataFrame", states: States | None) -> Table:
     """Columns are matched to rows by label. An axis left as 0, 1, ... takes the other's labels."""
     rows, columns = distinct(frame.index, "the index"), distinct(frame.columns, "the columns")
     if rows and set(rows) < set(columns):  # as a cross-tabulation leaves it
@@ -184,38 +229,51 @@ def _from_frame(frame: Any, states: Sequence[Any] | None) -> Table:
     return read(frame.to_numpy()[np.ix_(down, across)], order if states is None else states)
 
 
-def _graph_rows(graph: Any) -> dict[Any, list[tuple[Any, Any]]]:
-    """An edge's entry is its `weight`, or else its `probability`, or else 1."""
-    rows: dict[Any, list[tuple[Any, Any]]] = {node: [] for node in graph}
+def _graph_rows(graph: "Graph", rates: bool) -> dict[Hashable, list[tuple[Hashable, object]]]:
+    """An edge's entry is its attribute with the first of these names, in any case, or else 1."""
+    names = ("rate", *_WEIGHT_NAMES) if rates else _WEIGHT_NAMES
+    defaults = graph.graph.get("edge_default", {})  # networkx's GraphML reader sets this
+    chosen: dict[tuple[Hashable, ...], Hashable] = {}
+    rows: dict[Hashable, list[tuple[Hashable, object]]] = {node: [] for node in graph}
     for tail, head, data in graph.edges(data=True):
-        value = data.get("weight", data.get("probability", 1))
+        data = {**defaults, **data}
+        if (keys := tuple(data)) not in chosen:
+            spelled = {str(key).lower(): key for key in keys} | {key: key for key in keys}
+            own = [spelled[name] for name in names if name in spelled]
+            chosen[keys] = own[0] if own else None
+        value = data.get(chosen[keys], 1)
         rows[tail].append((head, value))
         if not graph.is_directed() and head != tail:
             rows[head].append((tail, value))
     return rows
 
 
-def _from_mapping(mapping: Mapping[Any, Any], states: Sequence[Any] | None) -> Table:
+def _from_mapping(mapping: Mapping[Hashable, object], states: States | None, rates: bool) -> Table:
     """Either {state: {successor: entry}} or {(state, successor): entry}."""
     if not any(isinstance(row, Mapping | list | tuple) for row in mapping.values()):
-        pairs, mapping = mapping, {}
-        for pair, value in pairs.items():
+        rows: dict[Hashable, dict[Hashable, object]] = {}
+        for pair, value in mapping.items():
             if not (isinstance(pair, tuple) and len(pair) == 2):
                 raise InputError(f"row {shown(pair)} must map each successor to its probability")
-            mapping.setdefault(pair[0], {})[pair[1]] = value
+            rows.setdefault(pair[0], {})[pair[1]] = value
+        mapping = rows
     names = Names(tuple(mapping) if states is None else states)
     if states is not None:
         for state in mapping:
             names.index(state, "row label")
-    return _walk(lambda state: mapping.get(state, {}), list(names.states), grow=False)
+    limit = sys.maxsize if rates and states is None else None
+    return _walk(lambda state: mapping.get(state, {}), list(names.states), limit)
 
 
-def explore(successors: Callable[[Any], Any], roots: Any, limit: int = MAX_STATES) -> Table:
+def explore(
+    successors: Callable[..., object], roots: Iterable[Hashable], limit: int = MAX_STATES
+) -> Table:
     """Number the states breadth first from `roots`."""
-    return _walk(successors, list(distinct(roots)), grow=True, limit=limit)
+    return _walk(successors, list(distinct(roots)), limit)
 
 
-def _walk(successors: Callable[[Any], Any], states: list[Any], grow: bool, limit: int = 0) -> Table:
+def _walk(successors: Callable[..., object], states: list[Hashable], limit: int | None) -> Table:
+    """Successors that are not among `states` are added, if there is a `limit` to their number."""
     positions = {state: index for index, state in enumerate(states)}
     indptr, indices, values = [0], [], []
     for state in states:
@@ -231,7 +289,7 @@ def _walk(successors: Callable[[Any], Any], states: list[Any], grow: bool, limit
             if index is None:
                 if value in (0, "0"):  # so that a walk may name the state past its boundary
                     continue
-                if not grow:
+                if limit is None:
                     raise InputError(
                         f"row {shown(state)} leads to unknown state {shown(successor)}, "
                         f"which {_NO_ROW}"
@@ -249,17 +307,17 @@ def _walk(successors: Callable[[Any], Any], states: list[Any], grow: bool, limit
     return _table(indptr, indices, values, tuple(states))
 
 
-def _malformed(state: Any, found: Any) -> InputError:
+def _malformed(state: Hashable, found: object) -> InputError:
     return InputError(
         f"row {shown(state)} must be a mapping or a list of (successor, probability) pairs with "
         f"hashable successors; found {shown(found)}"
     )
 
 
-def read_start(names: Names, start: Any) -> Entries:
+def read_start(names: Names, start: object) -> Entries:
     """One row: from a state, a label of one state, a mapping, or a probability for each state."""
-    indices: Any
-    values: Any
+    indices: list[int] | np.ndarray
+    values: Sequence[object] | np.ndarray
     if hasattr(start, "items"):
         pairs = list(start.items())
         indices = [names.index(state, "start") for state, _ in pairs]

@@ -4,7 +4,7 @@ The size of a symbolic answer cannot be told from the matrix: thirty symbols may
 or a billion. Work is counted, not timed, so a job is refused on every machine or on none.
 """
 
-from typing import Any
+from flint import fmpz_mpoly
 
 from markovkit.errors import TooLargeError
 from markovkit.machine import require_memory
@@ -20,7 +20,7 @@ class Meter:
     def __init__(self) -> None:
         self.work = 0
 
-    def charge(self, a: Any, b: Any) -> None:
+    def charge(self, a: fmpz_mpoly, b: fmpz_mpoly) -> None:
         """Count a·b before it is made. Coefficients grow with the degree, so that stands in."""
         if (work := len(a) * len(b)) > 1000:
             if a.context().nvars() == 1:
@@ -44,7 +44,7 @@ class Metered:
 
     __slots__ = ("meter", "value")
 
-    def __init__(self, value: Any, meter: Meter) -> None:
+    def __init__(self, value: fmpz_mpoly, meter: Meter) -> None:
         self.value, self.meter = value, meter
 
     def __mul__(self, other: "Metered") -> "Metered":
@@ -71,8 +71,8 @@ class Metered:
 
 
 def solve_polynomials(
-    rows: list[dict[int, Any]], rhs: list[Any], at: list[int]
-) -> tuple[list[Any], Any]:
+    rows: list[dict[int, fmpz_mpoly]], rhs: list[fmpz_mpoly], at: list[int]
+) -> tuple[list[fmpz_mpoly], fmpz_mpoly]:
     """`solve_over_ring`, or TooLargeError."""
     from markovkit.solve.ring_elimination import solve_over_ring
 

@@ -2,34 +2,37 @@
 
 Text, integers and Fractions are exact. In a matrix of floats, a row whose entries are all decimals
 of at most 15 places (7 in float32) is read as those decimals, and any other row as its binary
-values. Each row is then divided by its exact sum, which may miss 1 only by rounding.
+values. Each row is then divided by its exact sum, which may miss 1 only as `row_sums` allows.
 """
 
-import math
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
-from decimal import Decimal
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from fractions import Fraction
-from numbers import Rational
-from typing import Any
 
 import numpy as np
 
-from markovkit.chains.float_rows import (
-    all_positive,
-    first_wrong_sum,
-    printing_error,
-    scale_decimal_rows,
-)
+from markovkit.chains.exact_array import ExactArray
+from markovkit.chains.float_rows import all_positive, float_misses, scale_decimal_rows
+from markovkit.chains.row_sums import first_wrong_row
 from markovkit.errors import InputError
 from markovkit.matrix.weights import Weights
-from markovkit.numbers.rationals import decimal_text, to_fraction
+from markovkit.numbers.rationals import decimal_text
 
-_NORMALIZE = "To divide each row by its sum, ask to normalize (normalize=True, or --normalize)."
-_TRANSPOSE = "The matrix's columns sum to 1: if each column is one state's, transpose it."
+Values = np.ndarray | ExactArray
+
+ASK_TO_NORMALIZE = "ask to normalize (normalize=True, or --normalize)"
+ASK_FOR_RATES = "ask for rates (Chain.from_rates, or --rates)"
 # For a float of so many bytes: the decimal places that it tells apart below 1, and its roundoff.
 _PRECISION = {2: (3, 2.0**-11), 4: (7, 2.0**-24), 8: (15, 2.0**-53)}
+
+
+class RowSumError(InputError):
+    """A row is no distribution. `fact` says so without advice, for a caller that has better."""
+
+    def __init__(self, fact: str, advice: str = "") -> None:
+        super().__init__(f"{fact}. {advice}" if advice else fact)
+        self.fact = fact
 
 
 @dataclass(frozen=True)
@@ -38,52 +41,90 @@ class Entries:
 
     indptr: np.ndarray
     indices: np.ndarray
-    values: np.ndarray
+    values: Values
     place: Callable[..., str]
+
+    @property
+    def size(self) -> int:
+        return len(self.indptr) - 1
+
+    def sources(self) -> np.ndarray:
+        return np.arange(self.size).repeat(np.diff(self.indptr))
 
     def name(self, entry: int) -> str:
         row = int(np.searchsorted(self.indptr, entry, side="right")) - 1
         return self.place(row, int(self.indices[entry]))
 
-    def keep(self, wanted: np.ndarray, values: np.ndarray) -> "Entries":
-        """The wanted entries, holding the matching `values`."""
+    def keep(self, wanted: np.ndarray) -> "Entries":
         if wanted.all():
-            return Entries(self.indptr, self.indices, values, self.place)
+            return self
         indptr = np.append(0, np.cumsum(wanted))[self.indptr]
-        return Entries(indptr, self.indices[wanted], values[wanted], self.place)
+        return Entries(indptr, self.indices[wanted], self.values[wanted], self.place)
+
+    def with_loops(self, one: object = 1) -> "Entries":
+        """Give each empty row an entry `one` on the diagonal."""
+        is_empty = np.diff(self.indptr) == 0
+        if not len(rows := np.flatnonzero(is_empty)):
+            return self
+        values: Values
+        if isinstance(self.values, ExactArray):
+            values = ExactArray.joined(self.values, ExactArray.of([one], self.name))
+        else:
+            values = np.append(self.values, np.array([one], self.values.dtype))
+        order = np.insert(np.arange(len(self.indices)), self.indptr[rows], len(self.indices))
+        indices = np.insert(self.indices, self.indptr[rows], rows)
+        return Entries(
+            self.indptr + np.append(0, is_empty.cumsum()), indices, values[order], self.place
+        )
 
     def require_no_empty_row(self) -> None:
         if not (lengths := self.indptr[1:] - self.indptr[:-1]).all():
-            advice = "An absorbing state needs a 1 on the diagonal."
+            advice = "An absorbing state needs a 1 on the diagonal"
             raise self.wrong_sum(int(lengths.argmin()), "0", advice)
 
-    def wrong_sum(self, row: int, total: str, advice: str = _NORMALIZE) -> InputError:
-        if len(self.indptr) == 2:
-            advice = ""
-        elif self._columns_sum_to_one():
-            advice = _TRANSPOSE if advice == _NORMALIZE else f"{advice} {_TRANSPOSE}"
-        return InputError(f"{self.place(row)} sums to {total}, not 1. {advice}".rstrip(" ."))
+    def wrong_sum(self, row: int, found: str, advice: str = "") -> RowSumError:
+        fact = f"{self.place(row)} sums to {found}, not 1"
+        if self.size == 1:  # a start, for which there are no options
+            return RowSumError(fact)
+        usual = f"If the entries are counts, percentages or coarsely rounded, {ASK_TO_NORMALIZE}"
+        advice = f"{advice or usual}. If the entries are rates, {ASK_FOR_RATES}"
+        return RowSumError(fact, self.advice_to_transpose(1) or advice)
 
-    def _columns_sum_to_one(self) -> bool:
-        values: Any = self.values
-        if values.dtype == object:
-            try:
-                values = [float(min(to_fraction(value), Fraction(2))) for value in values]
-            except InputError:  # symbols
-                return False
-        sums = np.bincount(self.indices, values, len(self.indptr) - 1)
-        return bool(np.allclose(sums, 1, rtol=0, atol=1e-4))
+    def advice_to_transpose(self, total: int) -> str:
+        """Empty unless the columns come near to the right sum, and far nearer than the rows."""
+        values = self.values.floats() if isinstance(self.values, ExactArray) else self.values
+        if values.dtype == object or not 0 < abs(values).max(initial=0) < 1e300:
+            return ""
+        row_miss, column_miss = (
+            abs(np.bincount(groups, values, self.size) - total).max() / (total or abs(values).max())
+            for groups in (self.sources(), self.indices)
+        )
+        if column_miss > min(0.021, row_miss / 5):
+            return ""
+        advice = (
+            f"The matrix's columns sum to {total}: if each column is one state's, transpose it "
+            "(--transpose)"
+        )
+        return f"{advice} and {ASK_TO_NORMALIZE}" if total and column_miss > 1e-6 else advice
+
+    def sum_text(self, row: int) -> str:
+        values = self.values[self.indptr[row] : self.indptr[row + 1]]
+        if isinstance(values, ExactArray):
+            return _short_text(sum(values.fractions(), Fraction(0)))
+        return _short_text(sum((Fraction(str(value)) for value in values), Fraction(0)))
 
 
-def as_values(values: Any) -> np.ndarray:
+def as_values(values: Sequence[object] | Values) -> Values:
     """A flat array: of floats if that loses nothing, and otherwise of the objects themselves."""
+    if isinstance(values, ExactArray):
+        return values
     if isinstance(values, np.ndarray) and values.dtype.kind in "biuf":
         if values.dtype.kind == "f" and values.itemsize <= 8:
             return values
-        if values.dtype.kind != "f" and values.max(initial=0) < 2**53:
+        if values.dtype.kind != "f" and _all_small(values, np.float64):
             return values.astype(np.float64)
     kinds = set(map(type, values))
-    floats = {kind for kind in kinds if not issubclass(kind, int | np.integer)}
+    floats = {kind for kind in kinds if not issubclass(kind, int | np.integer | np.bool_)}
     if floats <= {float, np.float64} or floats in ({np.float32}, {np.float16}):
         dtype = floats.pop() if floats else np.float64
         if len(kinds) == 1 and kinds <= {float, np.float64} or _all_small(values, dtype):
@@ -91,119 +132,110 @@ def as_values(values: Any) -> np.ndarray:
     return np.fromiter(values, object, len(values))
 
 
-def repeats(values: Any) -> tuple[np.ndarray, np.ndarray]:
+def _all_small(values: Sequence[object] | np.ndarray, dtype: type) -> bool:
+    """Does the float type hold every integer up to the largest of them?"""
+    try:
+        sizes = abs(np.asarray(values, np.float64))
+    except OverflowError:
+        return False
+    return bool(sizes.max(initial=0) < 2 ** np.finfo(dtype).nmant)
+
+
+def repeats(values: Iterable[object]) -> tuple[np.ndarray, np.ndarray]:
     """A code for each value, equal for equal values of one type, and where each code first is."""
-    codes: dict[Any, int] = {}
-    keys = ((type(value), value if value.__hash__ else id(value)) for value in values)
-    coded = np.array([codes.setdefault(key, len(codes)) for key in keys])
+    codes: dict[object, int] = {}
+    keys = ((type(value), value if value.__hash__ is not None else id(value)) for value in values)
+    coded = np.array([codes.setdefault(key, len(codes)) for key in keys], np.int64)
     return coded, np.unique(coded, return_index=True)[1]
-
-
-def _all_small(values: Any, dtype: Any) -> bool:
-    return max(map(abs, values), default=0) < 2 ** np.finfo(dtype).nmant
 
 
 def to_weights(entries: Entries, normalize: bool = False) -> Weights:
     """With `normalize`, a row may have any positive sum. Float64 values are overwritten."""
-    return (_read_exact if entries.values.dtype == object else _read_floats)(entries, normalize)
+    entries, is_negative = nonzero_numbers(entries)
+    if is_negative.any():
+        is_generator = (entries.sources() == entries.indices)[
+            is_negative
+        ].all() and entries.size > 1
+        advice = f"If the matrix is a generator, {ASK_FOR_RATES}" if is_generator else ""
+        raise RowSumError(negative_entry(entries, int(is_negative.argmax())), advice)
+    entries.require_no_empty_row()
+    rows = ScaledRows(entries)
+    if not normalize and (row := rows.first_wrong(total=1)) is not None:
+        raise entries.wrong_sum(row, entries.sum_text(row))
+    return rows.weights()[0]
+
+
+def nonzero_numbers(entries: Entries) -> tuple[Entries, np.ndarray]:
+    """The entries that are not zero, as finite floats or exact numbers, and which are negative."""
+    values = entries.values
+    if isinstance(values, np.ndarray) and values.dtype == object:
+        values = ExactArray.of(values.tolist(), entries.name)
+    if isinstance(values, ExactArray):
+        signs = values.signs
+    elif all_positive(values.astype(np.float64, copy=False)):
+        return entries, np.zeros(len(values), bool)
+    elif (is_finite := np.isfinite(values)).all():
+        signs = values
+    else:
+        entry = int(is_finite.argmin())
+        text = str(values[entry]).replace("nan", "NaN")
+        raise InputError(f"{entries.name(entry)} is not finite: {text}")
+    return replace(entries, values=values).keep(signs != 0), signs[signs != 0] < 0
+
+
+def negative_entry(entries: Entries, entry: int) -> str:
+    values = entries.values
+    text = _short_text(values.fraction(entry)) if isinstance(values, ExactArray) else values[entry]
+    return f"{entries.name(entry)} is negative: {text}"
+
+
+class ScaledRows:
+    """Rows of nonzero numbers, none of them empty, each written as weights × a unit."""
+
+    def __init__(self, entries: Entries) -> None:
+        self.entries = entries
+        if isinstance(entries.values, ExactArray):
+            self._integers, self._units = entries.values.integer_rows(entries.indptr)
+
+    def first_wrong(self, total: int) -> int | None:
+        """The first row whose sum misses `total` by more than rounding explains."""
+        indptr, values = self.entries.indptr, self.entries.values
+        misses: Values
+        if isinstance(values, ExactArray):
+            signed = self._integers if total else self._integers * values.signs
+            sums = np.add.reduceat(signed, indptr[:-1]).astype(object) * self._units.tops
+            misses = ExactArray.ratios(sums - total * self._units.bottoms, self._units.bottoms)
+        else:
+            roundoff = _PRECISION[values.itemsize][1]
+            misses = float_misses(indptr, values.astype(np.float64, copy=False), total, roundoff)
+        return first_wrong_row(indptr, values, misses, total)
+
+    def weights(self) -> tuple[Weights, ExactArray]:
+        """The weights and each row's unit, if all entries are positive. Floats are overwritten."""
+        indptr, indices, values = self.entries.indptr, self.entries.indices, self.entries.values
+        if isinstance(values, np.ndarray):
+            floats = values.astype(np.float64, copy=False)
+            units = scale_decimal_rows(indptr, floats, *_PRECISION[values.itemsize])
+            return Weights(indptr, indices, floats), ExactArray.ratios(*units.view(np.uint64))
+        largest = self._integers.max()
+        if largest < 2**53:
+            return Weights(indptr, indices, self._integers.astype(np.float64)), self._units
+        if values.places.any() and int(largest) < 2**106:
+            return _in_two_floats(indptr, indices, self._integers), self._units
+        return Weights(indptr, indices, self._integers.astype(object)), self._units
+
+
+def _in_two_floats(indptr: np.ndarray, indices: np.ndarray, integers: np.ndarray) -> Weights:
+    """A file's 17-digit decimals as two entries each, which solve far sooner than Python ints."""
+    high, low = (integers >> 53).astype(np.int64), (integers & (2**53 - 1)).astype(np.int64)
+    parts = np.column_stack((high * 2.0**53, low))
+    counts = (high > 0).astype(np.int64) + (low > 0)
+    return Weights(np.append(0, counts.cumsum())[indptr], indices.repeat(counts), parts[parts > 0])
 
 
 def _short_text(number: Fraction) -> str:
-    if number.denominator < 1000 and 10**9 % number.denominator and number < 1000:
+    if number.denominator < 1000 and 10**9 % number.denominator and abs(number) < 1000:
         return str(number)
     if 0 < abs(number - 1) < Fraction(1, 10**9):
         return f"1 {'+' if number > 1 else '-'} {_short_text(abs(number - 1))}"
     return re.sub(r"(\.[0-9]*[1-9])0*(?=e|$)|\.0*(?=e|$)", r"\1", decimal_text(number))
-
-
-def _without_zeros(entries: Entries, values: np.ndarray) -> Entries:
-    if not (valid := (values >= 0) & (values < np.inf)).all():
-        entry = int(valid.argmin())
-        fault = "negative" if values[entry] < 0 else "not finite"
-        text = str(entries.values[entry]).replace("nan", "NaN")
-        raise InputError(f"{entries.name(entry)} is {fault}: {text}")
-    entries = entries.keep(values > 0, values)
-    entries.require_no_empty_row()
-    return entries
-
-
-def _read_floats(entries: Entries, normalize: bool) -> Weights:
-    places, roundoff = _PRECISION[entries.values.itemsize]
-    weights = entries.values.astype(np.float64, copy=False)
-    if not all_positive(entries.indptr, weights):
-        entries = _without_zeros(entries, weights)
-        weights = entries.values
-    indptr = entries.indptr
-    if not normalize and (row := first_wrong_sum(indptr, weights, places, roundoff)) >= 0:
-        total = weights[indptr[row] : indptr[row + 1]].sum()
-        raise entries.wrong_sum(row, f"{total:.{min(places, 12)}g}")
-    scale_decimal_rows(indptr, weights, places, roundoff)
-    return Weights(indptr, entries.indices, weights)
-
-
-def _read_exact(entries: Entries, normalize: bool) -> Weights:
-    numerators, denominators = _ratios(entries)
-    if (negative := numerators < 0).any():
-        entry = int(negative.argmax())
-        value = _short_text(Fraction(-numerators[entry], denominators[entry]))
-        raise InputError(f"{entries.name(entry)} is negative: -{value}")
-    positive = numerators > 0
-    entries = entries.keep(positive, entries.values)
-    entries.require_no_empty_row()
-    numerators, denominators = numerators[positive], denominators[positive]
-    starts, lengths = entries.indptr[:-1], np.diff(entries.indptr)
-    if _fit_int64(numerators, denominators, int(lengths.max())):
-        numerators, denominators = numerators.astype(np.int64), denominators.astype(np.int64)
-    scales = np.lcm.reduceat(denominators, starts)
-    whole = numerators * (scales.repeat(lengths) // denominators)
-    totals = np.add.reduceat(whole, starts)
-    for row in [] if normalize else np.flatnonzero(totals != scales).tolist():
-        total, scale = int(totals[row]), int(scales[row])
-        if not _only_rounded(entries.values[starts[row] : entries.indptr[row + 1]], total, scale):
-            raise entries.wrong_sum(row, _short_text(Fraction(total, scale)))
-    whole //= np.gcd.reduceat(whole, starts).repeat(lengths)
-    values = whole.astype(np.float64 if whole.max() < 2**53 else object)
-    return Weights(entries.indptr, entries.indices, values)
-
-
-def _ratios(entries: Entries) -> tuple[np.ndarray, np.ndarray]:
-    """Numerators and denominators. Each distinct text is parsed once."""
-    parsed: dict[str, Fraction] = {}
-    exact = entries.values.tolist()
-    for entry, value in enumerate(exact):
-        if type(value) is str and value in parsed:
-            exact[entry] = parsed[value]
-        elif type(value) not in (Fraction, int):
-            try:
-                exact[entry] = to_fraction(value)
-            except InputError:  # naming the place is slow, so it waits for a fault
-                to_fraction(value, entries.name(entry))
-            if type(value) is str:
-                parsed[value] = exact[entry]
-    numerators = np.array([value.numerator for value in exact], object)
-    return numerators, np.array([value.denominator for value in exact], object)
-
-
-def _fit_int64(numerators: np.ndarray, denominators: np.ndarray, longest: int) -> bool:
-    scale = 1
-    for denominator in set(denominators.tolist()):
-        if (scale := math.lcm(scale, denominator)) >= 2**62:
-            return False
-    largest = scale * ((numerators // denominators).max() + 1)
-    return largest * longest < 2**62
-
-
-def _only_rounded(given: np.ndarray, total: int, scale: int) -> bool:
-    """Could printing the row's decimals have moved their sum from 1 to total / scale?"""
-    printed = [
-        Decimal(str(value))
-        for value in given
-        if not isinstance(value, Rational) and "/" not in str(value)
-    ]
-    if not printed or total > 2 * scale:
-        return False
-    miss, sizes = abs(total - scale) / scale, np.array(printed, np.float64)
-    if miss < 4e-7 * sizes.sum():
-        return True
-    places = max(-int(value.as_tuple().exponent) for value in printed)
-    return miss <= printing_error(sizes, places)

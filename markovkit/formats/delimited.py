@@ -5,8 +5,7 @@ or a formula is written after an apostrophe, as in a spreadsheet.
 """
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from itertools import compress
 from typing import Any
 
@@ -15,10 +14,11 @@ import numpy as np
 from markovkit.chains import Chain
 from markovkit.chains.states import Names, distinct, shown
 from markovkit.errors import InputError
-from markovkit.files import spreadsheet_text
-from markovkit.formats import cells, large_tables
+from markovkit.files import PathLike, read_text, spreadsheet_text
+from markovkit.formats import cells
 from markovkit.formats.layout import Layout, entry_text, find_matrix
-from markovkit.formats.listing import from_cells
+from markovkit.formats.listing import Listing
+from markovkit.formats.scanning import read_numbers
 from markovkit.formats.table_arrays import read_cells
 from markovkit.formats.tables import split_rows
 from markovkit.machine import require_memory
@@ -35,20 +35,32 @@ _LIST_COLUMNS = (
 Found = tuple[Any, Any, list[str], Sequence[Any]]  # sources, targets, entries, states
 
 
-def read(text: str, normalize: bool, transpose: bool, compiled: bool) -> Chain:
+def read_table(
+    path: PathLike,
+    *,
+    normalize: bool = False,
+    transpose: bool = False,
+    rates: bool = False,
+    absorbing: Iterable[Hashable] = (),
+) -> tuple[Chain, list[Hashable]]:
+    """The chain, and the states that were made absorbing because they have no entries."""
+    return read(read_text(path), normalize, transpose, rates=rates), []
+
+
+def read(text: str, normalize: bool, transpose: bool, _: bool = True, rates: bool = False) -> Chain:
     require_memory(_BYTES_PER_LETTER * len(text), "this table", "Save it as .mtx or .tra.")
-    if compiled and (found := large_tables.read(text, normalize)):
-        layout, listing = found
-        states, order = _read_labels(layout)
-        listing = replace(listing, targets=order[listing.targets])
-    else:
-        sources, targets, entries, states = _read_list(text) or _read_matrix(text, normalize)
-        if "," in (joined := "\n".join(entries)) or "%" in joined:
-            if normalize:
-                _refuse_thousands(joined)
-            entries = list(map(entry_text, entries))
-        listing = from_cells(sources, targets, entries, compiled)
-    return (listing.transposed() if transpose else listing).to_chain(states, normalize)
+    sources, targets, entries, states = _read_list(text) or _read_matrix(text, normalize)
+    if "," in (joined := "\n".join(entries)) or "%" in joined or "." in joined:
+        if normalize:
+            _refuse_thousands(joined)
+        entries = list(map(entry_text, entries))
+
+    def name(k: int) -> str:
+        return f"the entry in row {shown(states[sources[k]])}, column {shown(states[targets[k]])}"
+
+    listing = Listing(sources, targets, read_numbers(entries, name))
+    listing = listing.transposed() if transpose else listing
+    return listing.to_chain(states, normalize, rates or None)
 
 
 def _refuse_thousands(entries: str) -> None:

@@ -5,10 +5,10 @@ player who is paid. With one player, a "probability" column makes each action a 
 """
 
 import re
-from collections import Counter
+from collections import defaultdict
+from collections.abc import Sequence
 from fractions import Fraction
 from itertools import product
-from typing import Any
 from unicodedata import normalize
 
 import numpy as np
@@ -76,7 +76,8 @@ def _from_table(rows: list[Row]) -> Game:
         )
     players, paid = _in_order(header, players, paid)
     spellings: dict[tuple[int, str], str] = {}
-    entries: dict[tuple[str, ...], Any] = {}
+    entries: dict[tuple[str, ...], Sequence[object]] = {}
+    lotteries: dict[tuple[str, ...], dict[Fraction, Fraction]] = {}
     for row in body:
         if len(row.cells) <= named[-1] or not all(row.cells[column] for column in named):
             raise InputError(f"line {row.line} does not fill all {len(named)} columns")
@@ -88,7 +89,9 @@ def _from_table(rows: list[Row]) -> Game:
         )
         numbers = [_number(row, column) for column in paid + odds]
         if odds:
-            entries.setdefault(profile, [Counter()])[0][numbers[0]] += numbers[1]
+            lottery = lotteries.setdefault(profile, defaultdict(Fraction))
+            lottery[numbers[0]] += numbers[1]
+            entries[profile] = [lottery]
         elif entries.setdefault(profile, numbers) is not numbers:
             raise InputError(f"line {row.line} repeats the actions {', '.join(profile)}")
     actions = [list(dict.fromkeys(own)) for own in zip(*entries)]

@@ -1,129 +1,177 @@
-"""The compiled reader for large files: from bytes to numbers, without rounding.
+"""The one scanner of files: from text to words, and from words to exact numbers.
 
-It takes only what is plainly valid, and stops at anything else. The general reader in `listing`
-then has the last word, and names the fault if there is one.
+A word is a run of characters between white space. A compiled loop reads each decimal or `p/q`
+whose digits fit 64 bits. Any other word goes to `ExactArray.of`, which reads it or names the fault.
 """
 
-from typing import Any, NamedTuple
+import re
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from markovkit.kernels import kernel
+from markovkit.chains.exact_array import ExactArray
+from markovkit.kernels import inlined, kernel
+from markovkit.machine import require_memory
 
-MAX_PLACES = 340  # enough for every float
-_FULL = np.uint64(10**18)  # a head this large has no room for another digit
-_TAB, _NEWLINE, _SPACE, _PLUS, _MINUS, _POINT, _SLASH, _ZERO, _NINE, _A, _E, _Z = b"\t\n +-./09aez"
-_LOWER_CASE = 32
+_NEWLINE, _SPACE, _PLUS, _MINUS, _POINT, _SLASH, _ZERO, _NINE, _E, _BIG_E = b"\n +-./09eE"
+_FULL = np.uint64(10**18)  # an integer this large may have no room for another digit
+_MAX_PLACES = 400  # enough for every float
 
 
-class Numbers(NamedTuple):
-    """Number i is heads[i] / bottoms[i] if that is not 0, and otherwise a decimal:
+class Words:
+    """The words of text[start:], numbered in order. `which` is an array of such numbers.
 
-    (heads[i] × 10**spills[i] + tails[i]) / 10**places[i]. Digits past the 19th spill into the tail.
+    Line k, counting only lines with words, has `counts[k]` of them from number `firsts[k]` on.
+    `comment` runs to the end of its line, and each character of `blanks` counts as a space.
+
+    >>> words = Words("0 1 1/4  # up\\n\\n1: 0.5\\n", comment="#", blanks=":")
+    >>> words.counts.tolist(), words.numbers(words.firsts + words.counts - 1).floats().tolist()
+    ([3, 2], [0.25, 0.5])
     """
 
-    heads: np.ndarray
-    tails: np.ndarray
-    bottoms: np.ndarray
-    spills: np.ndarray
-    places: np.ndarray
+    def __init__(self, text: str, start: int = 0, comment: str = "", blanks: str = "") -> None:
+        require_memory(12 * len(text), "reading this file", "Use a smaller one.")
+        self._lines_before = text.count("\n", 0, start)
+        text = f" {text[start:]}\n"
+        self._text = re.sub(re.escape(comment) + ".*", "", text) if comment else text
+        self._data = _as_bytes(self._text, blanks)
+        is_word = self._data > _SPACE
+        edges = np.flatnonzero(is_word[1:] != is_word[:-1])
+        edges += 1
+        self._starts, self._ends = edges[0::2], edges[1::2]
+        before = np.append(0, edges.searchsorted(np.flatnonzero(self._data == _NEWLINE), "right"))
+        counts = np.diff(before // 2)
+        self.firsts: np.ndarray = before[:-1][counts > 0] // 2
+        self.counts: np.ndarray = counts[counts > 0]
 
-    def at(self, index: Any) -> "Numbers":
-        return Numbers(*(column[index] for column in self))
+    def __len__(self) -> int:
+        return len(self._starts)
+
+    def initials(self, which: np.ndarray) -> np.ndarray:
+        """The first byte of each."""
+        return self._data[self._starts[which]]
+
+    def equal(self, which: np.ndarray, word: str) -> np.ndarray:
+        starts = self._starts[which]
+        is_equal = self._ends[which] - starts == len(word)
+        for offset, letter in enumerate(word.encode("ascii")):
+            is_equal[is_equal] = self._data[starts[is_equal] + offset] == letter
+        return is_equal
+
+    def texts(self, which: np.ndarray) -> list[str]:
+        spans = zip(self._starts[which].tolist(), self._ends[which].tolist())
+        return [self._text[start:end] for start, end in spans]
+
+    def integers(self, which: np.ndarray) -> np.ndarray:
+        """With −1 for a word that is not a whole number below 10**18."""
+        return _read_integers(self._data, self._starts[which], self._ends[which])
+
+    def numbers(self, which: np.ndarray) -> ExactArray:
+        return _scan(
+            self._data,
+            self._starts[which],
+            self._ends[which],
+            lambda places: self.texts(which[places]),
+            lambda place: f"the entry on line {self.line_number(which[place])}",
+        )
+
+    def line_number(self, word: int) -> int:
+        return self._lines_before + self._text.count("\n", 0, self._starts[word]) + 1
+
+    def line(self, word: int) -> str:
+        """The line that holds a word, without its comment."""
+        start = self._text.rfind("\n", 0, self._starts[word]) + 1
+        return self._text[start : self._text.find("\n", start)].strip()
 
 
-def scan(text: str, start: int, indices: int, words: bool) -> tuple[np.ndarray, Numbers] | int:
-    """Read lines of so many whole `indices` and a number, or return a bad line's position.
-
-    With `words`, a word may end a line. The indices come back as one array row for each.
-    """
-    # Replacing each other character by one byte keeps positions the same.
-    data = np.frombuffer(text.encode("ascii", "replace"), np.uint8)
-    lines = _count_lines(data)
-    states = np.empty((indices, lines), np.int32)
-    kinds = (np.uint64, np.uint64, np.int64, np.int16, np.int16)
-    numbers = Numbers(*(np.zeros(lines, kind) for kind in kinds))
-    end = text.rfind("\n") + 1
-    count, reached = _scan(data[:end], start, words, states, *numbers)
-    return (states[:, :count], numbers.at(slice(count))) if reached == len(text) else int(reached)
+def read_numbers(texts: Sequence[str], name: Callable[[int], str]) -> ExactArray:
+    """`name(k)` says where text k is, for a message."""
+    lengths = np.fromiter(map(len, texts), np.int64, len(texts))
+    ends = (lengths + 1).cumsum() - 1
+    data = _as_bytes(" ".join(texts) + " ")
+    return _scan(data, ends - lengths, ends, lambda at: [texts[k] for k in at.tolist()], name)
 
 
-@kernel
-def _count_lines(data: Any) -> int:
-    count = 0
-    for at in range(len(data)):
-        count += data[at] == _NEWLINE
-    return count
+def _as_bytes(text: str, blanks: str = "") -> np.ndarray:
+    data = text.encode("ascii", "replace")  # one byte for each character keeps the positions
+    if blanks:
+        data = data.translate(bytes.maketrans(blanks.encode(), b" " * len(blanks)))
+    return np.frombuffer(data, np.uint8)
 
 
-@kernel
 def _scan(
-    data: Any, start: int, words: bool, states: Any,
-    heads: Any, tails: Any, bottoms: Any, spills: Any, places: Any,
-) -> tuple[Any, Any]:  # fmt: skip
-    """`data` ends with a newline, at which every inner loop stops."""
-    one, ten, zero = np.uint64(1), np.uint64(10), np.uint64(_ZERO)
-    at, count = np.uint64(start), 0  # unsigned, which spares each look-up a test for wrap-around
-    while at < np.uint64(len(data)):
-        line = at
-        while data[at] == _SPACE or data[at] == _TAB:
-            at += one
-        if data[at] == _NEWLINE:
-            at += one
-            continue
-        for field in range(len(states)):
-            state = 0
-            while _ZERO <= data[at] <= _NINE and state < 2**31:
-                state = 10 * state + (data[at] - _ZERO)
-                at += one
-            if state >= 2**31 or not (data[at] == _SPACE or data[at] == _TAB):
-                return count, line
-            states[field, count] = state
-            while data[at] == _SPACE or data[at] == _TAB:
-                at += one
+    data: np.ndarray,
+    starts: np.ndarray,
+    ends: np.ndarray,
+    texts: Callable[[np.ndarray], list[str]],
+    name: Callable[[int], str],
+) -> ExactArray:
+    kinds = np.int8, np.uint64, np.uint64, np.int16, np.int8
+    numbers = ExactArray(*(np.zeros(len(starts), kind) for kind in kinds))
+    _read_numbers(data, starts, ends, *numbers.parts)
+    if not len(unread := np.flatnonzero(numbers.bottoms == 0)):
+        return numbers
+    order = np.arange(len(numbers))
+    order[unread] = len(numbers) + np.arange(len(unread))
+    rest = ExactArray.of(texts(unread), lambda k: name(int(unread[k])))
+    return ExactArray.joined(numbers, rest)[order]
 
-        head, tail, spill = np.uint64(0), np.uint64(0), 0
-        first, point = at, np.uint64(0)
-        while True:
-            if _ZERO <= data[at] <= _NINE:
-                if head < _FULL:
-                    head = ten * head + (data[at] - zero)
-                else:
-                    tail, spill = ten * tail + (data[at] - zero), spill + 1
-            elif data[at] == _POINT and not point:
-                point = at + one
-            else:
-                break
-            at += one
-        if at == first + np.uint64(point > 0) or spill > 19:
-            return count, line
-        shift = np.int64(at - point) if point else 0
-        if data[at] == _SLASH or data[at] | _LOWER_CASE == _E:
-            is_ratio, negative = data[at] == _SLASH, data[at + one] == _MINUS
-            at += one + np.uint64(not is_ratio and (negative or data[at + one] == _PLUS))
-            first, other = at, 0
-            while _ZERO <= data[at] <= _NINE and other < 10**17:
-                other = 10 * other + (data[at] - _ZERO)
-                at += one
-            if at == first or (is_ratio and (point or spill or not other)):
-                return count, line
-            if is_ratio:
-                bottoms[count] = other
-            else:
-                shift += other if negative else -other
-        if not spill <= shift <= MAX_PLACES:
-            return count, line
-        heads[count], places[count] = head, shift
-        if spill:
-            tails[count], spills[count] = tail, spill
 
-        last = at
-        while data[at] == _SPACE or data[at] == _TAB:
-            at += one
-        if words and at > last and _A <= data[at] | _LOWER_CASE <= _Z:
-            while data[at] > _SPACE:
-                at += one
-        if data[at] != _NEWLINE:
-            return count, line
-        at, count = at + one, count + 1
-    return count, at
+@inlined
+def _digits(data: np.ndarray, at: int, value: np.uint64) -> tuple[int, np.uint64]:
+    """Append digits to `value` while there is room, and return where they stop."""
+    while _ZERO <= data[np.uint64(at)] <= _NINE and value < _FULL:
+        value = np.uint64(10) * value + np.uint64(data[np.uint64(at)] - _ZERO)
+        at += 1
+    return at, value
+
+
+@kernel
+def _read_integers(data: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    integers = np.full(len(starts), -1, np.int64)
+    for k in range(len(starts)):
+        at, value = _digits(data, starts[k], np.uint64(0))
+        if at == ends[k] and value < _FULL:
+            integers[k] = value
+    return integers
+
+
+@kernel
+def _read_numbers(
+    data: np.ndarray,
+    starts: np.ndarray,
+    ends: np.ndarray,
+    signs: np.ndarray,
+    tops: np.ndarray,
+    bottoms: np.ndarray,
+    places: np.ndarray,
+    digits: np.ndarray,
+) -> None:
+    """A word that is not read keeps the bottom 0. White space follows each word."""
+    zero = np.uint64(0)
+    for k in range(len(starts)):
+        first = starts[k] + (data[starts[k]] == _MINUS)
+        at, top = _digits(data, first, zero)
+        written, shift, bottom, shown = at - first, 0, np.uint64(1), 0
+        if data[at] == _SLASH:
+            at, bottom = _digits(data, at + 1, zero)
+        else:
+            if data[at] == _POINT:
+                point = at + 1
+                at, top = _digits(data, point, top)
+                shift = at - point
+            shown = written = written + shift
+            while first < at and (data[first] == _ZERO or data[first] == _POINT):
+                shown -= data[first] == _ZERO
+                first += 1
+            if data[at] == _E or data[at] == _BIG_E:
+                sign = data[at + 1]
+                first = at + 2 if sign in (_MINUS, _PLUS) else at + 1
+                at, power = _digits(data, first, zero)
+                if at == first or power > _MAX_PLACES:
+                    continue
+                shift += int(np.int64(power)) * (1 if sign == _MINUS else -1)
+        if written and at == ends[k] and shift <= _MAX_PLACES:
+            tops[k], bottoms[k], places[k], digits[k] = top, bottom, shift, shown
+            if top:
+                signs[k] = -1 if data[starts[k]] == _MINUS else 1

@@ -8,7 +8,7 @@ import csv
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, starmap
 
 from markovkit.errors import InputError
 
@@ -30,8 +30,12 @@ def split_rows(text: str, name: str = "the file") -> list[Row]:
     >>> [row.cells for row in split_rows("Title\\n\\na;0,5;\\nb; 1;2\\n")]
     [['Title'], ['a', '0,5', ''], ['b', '1', '2']]
     """
-    text, separator = find_separator(text)
-    return list(_rows(text, separator, name))
+    return list(starmap(Row, each_row(text, name)))
+
+
+def each_row(text: str, name: str) -> Iterator[tuple[int, list[str]]]:
+    """The same lines and cells one at a time, for a long file."""
+    return _rows(*find_separator(text), name)
 
 
 def find_separator(text: str) -> tuple[str, str]:
@@ -59,7 +63,7 @@ def _fit(text: str, separator: str, is_whole: bool) -> float:
     if separator not in text:
         return -1
     try:
-        rows = [row.cells for row in islice(_rows(text, separator, "", strict=is_whole), 50)]
+        rows = [cells for _, cells in islice(_rows(text, separator, "", strict=is_whole), 50)]
     except InputError:  # a last resort, under which the message will name the broken quote
         return -0.5
     split = [cells for cells in rows if len(cells) > 1]
@@ -74,7 +78,9 @@ def _fit(text: str, separator: str, is_whole: bool) -> float:
     return sum(map(is_number, filled)) / len(filled)
 
 
-def _rows(text: str, separator: str, name: str, strict: bool = True) -> Iterator[Row]:
+def _rows(
+    text: str, separator: str, name: str, strict: bool = True
+) -> Iterator[tuple[int, list[str]]]:
     first_line = 0  # of the row being read; a quoted cell can span lines
 
     def lines() -> Iterator[str]:
@@ -89,7 +95,7 @@ def _rows(text: str, separator: str, name: str, strict: bool = True) -> Iterator
     try:
         for record in csv.reader(lines(), delimiter=separator, skipinitialspace=True):
             if any(cells := list(map(str.strip, record))):
-                yield Row(first_line, cells)
+                yield first_line, cells
             first_line = 0
     except csv.Error as error:
         raise InputError(f"{name}, line {first_line}: {error}") from error

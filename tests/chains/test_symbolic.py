@@ -115,3 +115,85 @@ def test_a_hopeless_elimination_is_refused(monkeypatch):
 def test_a_huge_power_is_refused(entry):
     with pytest.raises(TooLargeError, match="row 0, column 0"):
         Chain([[entry, 1 - entry], [0, 1]])
+
+
+b, n = sympy.symbols("b n")
+root, exp, HALF = sympy.sqrt, sympy.exp, sympy.Rational(1, 2)
+
+
+@pytest.mark.parametrize(
+    "zero",
+    [
+        (root(p) + 1) ** 2 - p - 2 * root(p) - 1,
+        (p ** (HALF / 3) + 1) * (p ** (HALF * 2 / 3) - p ** (HALF / 3) + 1) - root(p) - 1,
+        (exp(-b / 2) + 1) ** 2 - exp(-b) - 2 * exp(-0.5 * b) - 1,
+        exp((b + 1) * (q + 1)) - exp(b * q + b) * (exp(q + 1) + 1) + exp(b * q + b),
+        6**n - 2**n * (3**n + 1) + 4 ** (n / 2),
+        (p**n + 1) * p - p ** (n + 1) - p,
+        (1 + sympy.tanh(b)) * (1 + exp(-2 * b)) - 2,
+        (root(2) + root(3)) ** 2 - 5 - 2 * root(6),
+        p / (root(2) - 1) - p * root(2) - p,
+        sympy.GoldenRatio**2 - sympy.GoldenRatio - 1,
+        (root(sympy.pi) + 1) ** 2 - sympy.pi - 2 * root(sympy.pi) - 1,
+    ],
+)
+def test_a_hidden_zero_is_no_transition(zero):
+    assert zero != 0
+    chain = Chain([[1 - zero, zero], [0, 1]])
+    assert chain.hitting_probability(1, 0) == 0
+    with pytest.raises(InputError, match="divides by zero"):
+        Chain([[1, 1 / zero], [0, 1]], normalize=True)
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        sympy.sin(p) ** 2 + sympy.cos(p) ** 2 - 1,
+        (root(1 - p) + 1) ** 2 + p - 2 * root(1 - p) - 2,
+        sympy.log(p * q) - sympy.log(p) - sympy.log(q),
+        p * (sympy.log(6) - sympy.log(2) - sympy.log(3)),
+        p * (root(3 + 2 * root(2)) - 1 - root(2)),
+        p * ((sympy.cbrt(2) + 1) * (sympy.cbrt(4) - sympy.cbrt(2) + 1) - 3),
+        sympy.sin((p + 1) ** 2 - p**2 - 2 * p - 1),
+        sympy.Abs(p) - p,
+        sympy.sign(p) ** 3 - sympy.sign(p),
+        sympy.E / sympy.pi,
+    ],
+)
+def test_parts_that_may_be_related_are_refused(entry):
+    with pytest.raises(InputError, match="cannot decide"):
+        Chain([[1 - entry, entry], [0, 1]])
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        q * sympy.sin(p) ** 2,
+        (1 - p) ** n * p,
+        exp(-b / (1 + p)) * p,
+        root(1 - p),
+        sympy.Function("f")(1) * sympy.IndexedBase("a")[0],
+        sympy.log(2) / root(2),
+        exp(-root(2)) / sympy.E,
+    ],
+)
+def test_independent_parts_are_accepted(entry):
+    assert same(Chain([[1 - entry, entry], [0, 1]]).hitting_time(1, 0), 1 / entry)
+
+
+@pytest.mark.parametrize("h", [exp(-b / 2) / 2, root(b) / 4, root(2) / 4, b / (3 + root(5))])
+def test_equalities_between_related_parts(h):
+    e = sympy.expand(2 * h**2)
+    chain = Chain([[1 - h - e, h, e], [HALF, HALF - h, h], [HALF, HALF, 0]])
+    assert chain.is_reversible
+    if h.free_symbols:
+        assert chain.subs({b: 1}).is_reversible
+    twins = Chain([[1 - 2 * h**2, 0, 2 * h**2], [0, 1 - e, e], [0, 0, 1]])
+    assert twins.coarsest_lumping(2) == [[0, 1], [2]]
+
+
+def test_a_reward_is_written_in_the_chains_generators():
+    chain = Chain([[1 - root(p), root(p)], [0, 1]])
+    assert chain.expected_reward([p, 0], 1, 0) == root(p)
+    with pytest.raises(InputError, match="not in the chain's matrix"):
+        chain.expected_reward([sympy.cbrt(p), 0], 1, 0)
