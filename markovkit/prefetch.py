@@ -1,11 +1,11 @@
 """A hint to the processor, for kernels that read a long vector at scattered places."""
 
-from typing import Any
-
 import numpy as np
 from llvmlite import ir
-from numba import uint64, void
+from numba import types, uint64, void
+from numba.core.base import BaseContext
 from numba.core.cgutils import get_or_insert_function
+from numba.core.typing import Signature
 from numba.extending import intrinsic
 
 from markovkit.kernels import inlined
@@ -15,8 +15,12 @@ _LEAD = 256  # entries; enough to hide the wait for main memory
 
 
 @intrinsic
-def _hint(typing_context: Any, array: Any, index: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+def _hint(
+    typing_context: object, array: types.Array, index: types.Integer
+) -> tuple[Signature, object]:
+    def generate(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: list[ir.Value]
+    ) -> None:
         data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
         address = builder.bitcast(builder.gep(data, [arguments[1]]), ir.IntType(8).as_pointer())
         word = ir.IntType(32)
@@ -28,13 +32,15 @@ def _hint(typing_context: Any, array: Any, index: Any) -> Any:
 
 
 @inlined
-def prefetch(array: Any, index: Any) -> None:
+def prefetch(array: np.ndarray, index: np.uint64) -> None:
     """Ask for an entry that will soon be read. It changes no result, and any index is safe."""
-    _hint(array, index)  # type: ignore[call-arg]
+    _hint(array, index)  # type: ignore[call-arg, arg-type]
 
 
 @inlined
-def look_ahead(x: Any, indices: Any, first: Any, last: Any, descending: bool) -> None:
+def look_ahead(
+    x: np.ndarray, indices: np.ndarray, first: np.uint64, last: np.uint64, descending: bool
+) -> None:
     """At the entries first:last, ask for those of x that later rows read."""
     if len(x) > CACHED:
         lead, end = np.uint64(-_LEAD if descending else _LEAD), np.uint64(len(indices) - 1)

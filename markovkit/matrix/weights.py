@@ -5,19 +5,23 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from markovkit.kernels import kernel
-from markovkit.numbers.bounds_array import BoundsArray
-from markovkit.numbers.floats import ROUNDOFF, split, two_sum
+from markovkit.numbers.bounds_array import BoundsArray, Parts
+from markovkit.numbers.floats import split, two_sum
+from markovkit.numbers.rounding import allowance, compensated_allowance
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 
 class Rounded(NamedTuple):
     """The weights as mantissas × 2**exponents, and as plain floats with each row rescaled.
 
-    A long weight becomes two entries, which hold its first 106 bits. By the matrix-tree theorem,
+    A long weight becomes two entries, which hold its first 106 bits. By Lemma 5,
     even 2**31 such rows move a solution by under 2**-70, which every margin covers.
     """
 
@@ -83,7 +87,7 @@ class Weights:
         """The row of each entry."""
         return np.repeat(np.arange(self.size), np.diff(self.indptr))
 
-    def pattern(self) -> Any:
+    def pattern(self) -> "csr_array":
         """The transition graph, as a scipy.sparse array for `scipy.sparse.csgraph`."""
         from scipy.sparse import csr_array
 
@@ -122,12 +126,12 @@ class Weights:
 
     def step(self, vector: BoundsArray, left: bool = False) -> BoundsArray:
         """P·vector, or vector·P if `left`."""
-        groups, flows = _flows(*self.rounded[:5], vector.lower, vector.upper, vector.exponent, left)
+        groups, flows = _flows(self.rounded[:5], vector.parts, left)
         return BoundsArray(*flows).sums(groups, self.size)
 
 
 @kernel
-def _count_distinct(indptr: Any, indices: Any) -> int:
+def _count_distinct(indptr: np.ndarray, indices: np.ndarray) -> int:
     seen_in, count = np.full(indices.max() + 1, -1, np.int32), 0
     for row in range(len(indptr) - 1):
         for column in indices[indptr[row] : indptr[row + 1]]:
@@ -137,18 +141,10 @@ def _count_distinct(indptr: Any, indices: Any) -> int:
 
 
 @kernel
-def _flows(
-    indptr: Any,
-    indices: Any,
-    mantissas: Any,
-    exponents: Any,
-    floats: Any,
-    lower: Any,
-    upper: Any,
-    exponent: Any,
-    left: bool,
-) -> tuple[Any, tuple[Any, Any, Any]]:
+def _flows(rounded: tuple[np.ndarray, ...], vector: Parts, left: bool) -> tuple[np.ndarray, Parts]:
     """The entry that each nonzero term of a step adds to, and bounds on the terms."""
+    indptr, indices, mantissas, exponents, floats = rounded
+    lower, upper, exponent = vector
     count = 0
     if left:
         for row in range(len(upper)):
@@ -177,7 +173,7 @@ def _flows(
                 shift += largest
                 # The compensated sum, and then one rounding in each of four operations. What is
                 # left of the margin covers the digits that `Rounded` drops.
-                margin = 6 * ROUNDOFF + (2 * (end - start) * ROUNDOFF) ** 2
+                margin = allowance(5, compensated_allowance(end - start))
             weight, power = split(np.float64(mantissas[edge]))
             low[count] = lower[read] * (weight / total) * (1 - margin)
             high[count] = upper[read] * (weight / total) * (1 + margin)

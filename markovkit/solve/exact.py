@@ -8,33 +8,51 @@ import math
 from collections.abc import Sequence
 from contextlib import suppress
 from fractions import Fraction
+from functools import partial
 from graphlib import TopologicalSorter
-from typing import Any
 
 import numpy as np
 from flint import fmpq, fmpz, fmpz_mat
 
 from markovkit import progress
+from markovkit.certify.exact import Lifting, Solution, check_solution
+from markovkit.certify.residual import Candidate
 from markovkit.errors import PrecisionError, TooLargeError
 from markovkit.machine import require_memory
+from markovkit.matrix.sparse import SparseMatrix
 from markovkit.matrix.weights import Weights
 from markovkit.numbers.rationals import from_flint, to_flint
-from markovkit.solve import lifting
-from markovkit.solve.direct import Layout, as_guess, banded_order, iteration_cost
-from markovkit.solve.iteration import iterative
-from markovkit.solve.ring_elimination import solve_over_ring
-from markovkit.solve.sparse import SparseMatrix
+from markovkit.solve import direct
+from markovkit.solve.iteration import Guess, iterative
+from markovkit.solve.refinement import rough_solution
+from markovkit.solve.ring_elimination import BOUNDS_INSTEAD, require_room_to_grow, solve_over_ring
+from markovkit.solve.sweeps import sweep
 
 Rows = list[dict[int, int]]
 
 _NARROW = 6
 _MAX_DENSE_WORK = 2e12  # states² × bits of the determinant
+_MAX_WORK = 1e12  # bits of the determinant × entries: under an hour of lifting
+
+
+def require_exact_size(states: float, entries: float, diagonal: float) -> None:
+    """Refuse an exact solve that would take hours. `diagonal` is a typical entry of D."""
+    bits = Fraction(states) * Fraction(math.log2(max(diagonal, 2)))
+    if bits * Fraction(entries) > _MAX_WORK:
+        raise TooLargeError(
+            f"an exact answer on {int(states):,} states could have {int(bits * 3 / 10):,} digits "
+            f"and would take hours or more. {BOUNDS_INSTEAD}"
+        )
 
 
 def solve_exact(
-    weights: Weights, inside: np.ndarray, rhs: Sequence[Any] | None, at: list[int], left: bool
+    weights: Weights,
+    inside: np.ndarray,
+    rhs: Sequence[Fraction | int] | None,
+    at: list[int],
+    left: bool,
 ) -> list[Fraction]:
-    require_memory(300 * len(weights.indices), "an exact solve", lifting.BOUNDS_INSTEAD)
+    require_memory(300 * len(weights.indices), "an exact solve", BOUNDS_INSTEAD)
     states = np.flatnonzero(inside).tolist()
     equations, totals = _equations(weights, states, left)
     given = {i: fmpq(1) if rhs is None else to_flint(rhs[i]) for i in states}
@@ -51,7 +69,7 @@ def solve_exact(
                 )
                 b.append((given[i] if left else given[i] * totals[i]) - inflow)
             known.update(zip(wanted, _solve_block(rows, b, [place[i] for i in wanted])))
-            lifting.require_room_to_grow(2 * known[wanted[0]].height_bits(), done, len(blocks))
+            require_room_to_grow(2 * known[wanted[0]].height_bits(), done, len(blocks))
             advance(1)
     return [
         from_flint(known[i] * totals[i] if left else known[i]) if i in known else Fraction(0)
@@ -90,7 +108,7 @@ def _blocks(
     columns = np.searchsorted(states, [j for row in equations.values() for j in row])
     starts = np.cumsum([0, *map(len, equations.values())])
     graph = csr_array((np.ones(len(columns)), columns.astype(np.int32), starts.astype(np.int32)))
-    order, _, labels = banded_order(graph)
+    order, labels, _, _ = direct.banded_order(graph)
     block_of = dict(zip(equations, labels.tolist()))
     members: dict[int, list[int]] = {}
     for state in states[order].tolist():
@@ -128,46 +146,70 @@ def _solve_block(rows: Rows, b: list[fmpq], at: list[int]) -> list[fmpq]:
         if scale % value.q:
             scale = scale.lcm(value.q)
     whole = [value.p * (scale // value.q) for value in b]
+    numerators, denominator = solution = _solve_whole(rows, whole, at)
+    if len(at) == len(rows):
+        check_solution(rows, whole, solution)
+    return [fmpq(numerator, denominator * scale) for numerator in numerators]
+
+
+def _solve_whole(rows: Rows, b: list[fmpz], at: list[int]) -> Solution:
     if sum(i - min(row) for i, row in enumerate(rows)) <= _NARROW * len(rows):
-        entries = [{j: fmpz(entry) for j, entry in row.items()} for row in rows]
-        numerators, determinant = solve_over_ring(entries, whole, at)
-        return [fmpq(numerator, determinant * scale) for numerator in numerators]
+        return solve_over_ring([{j: fmpz(a) for j, a in row.items()} for row in rows], b, at)
     if len(rows) > 40 and max(row[i] for i, row in enumerate(rows)) < 2**32:
         with suppress(PrecisionError):
-            return [value / scale for value in _lifted(rows, whole, at)]
-    return [value / scale for value in _dense(rows, whole, at)]
+            return _lifted(rows, b, at)
+    return _dense(rows, b, at)
 
 
-def _lifted(rows: Rows, b: list[Any], at: list[int]) -> list[fmpq]:
+def _lifted(rows: Rows, b: list[fmpz], at: list[int]) -> Solution:
     diagonal = np.array([row[i] for i, row in enumerate(rows)], np.float64)
-    lifting.require_exact_size(len(rows), sum(map(len, rows)), 2 ** np.log2(diagonal).mean())
+    require_exact_size(len(rows), sum(map(len, rows)), 2 ** np.log2(diagonal).mean())
     others = [[(j, -entry) for j, entry in row.items() if j != i] for i, row in enumerate(rows)]
     indices, values = np.array([pair for row in others for pair in row]).T
     indptr = np.cumsum([0, *map(len, others)], dtype=np.int64)
     matrix = SparseMatrix(
         indptr, indices.astype(np.int32), values.astype(np.float64), diagonal, 0 * diagonal
     )
-    layout = Layout(matrix)
+    weights = direct.inner_weights((matrix.indptr, matrix.indices, matrix.values), matrix.inside)
+    width = direct.banded_order(weights)[2]
     # Hundreds of solves share one factorisation, so what counts is the cost of using it.
-    patience = min(len(rows), 8 * layout.width) * len(rows) * 2e-10 / iteration_cost(matrix)
+    by_lu = 2e-10 * min(len(rows), 8 * width) * len(rows)
+
+    def yield_to_lu(done: int, to_go: float) -> None:
+        if done * (2e-5 + 1e-9 * (len(indices) + 12 * len(rows))) > by_lu:
+            raise PrecisionError("iteration is slow")
+
     with suppress(PrecisionError):
-        guess = iterative(matrix, lambda done, _: done > patience)
-        return lifting.solve_exactly(matrix, b, diagonal, at, guess)
-    return lifting.solve_exactly(
-        matrix, b, diagonal, at, as_guess(layout.factors(), matrix.states, left=False)
-    )
+        return _lift(matrix, b, at, iterative(partial(sweep, matrix, True), yield_to_lu))
+    is_full = 8 * width > len(rows)
+    factors = direct.dense_lu(matrix) if is_full else direct.sparse_lu(matrix, width)
+    return _lift(matrix, b, at, direct.as_guess(factors, left=False))
 
 
-def _dense(rows: Rows, b: list[Any], at: list[int]) -> list[fmpq]:
+def _lift(matrix: SparseMatrix, b: list[fmpz], at: list[int], guess: Guess) -> Solution:
+    lifting = Lifting(rough_solution(Candidate(matrix, np.ones(matrix.size)), guess), b, at)
+    require_memory(len(at) * lifting.missing_bits, "the exact answer", BOUNDS_INSTEAD)
+    idle = 0
+    with progress.task("lifting to an exact answer", lifting.missing_bits) as advance:
+        while lifting.missing_bits > 0:
+            advance(bits := lifting.add(guess(lifting.remainder(), 1e-12, None)))
+            idle = idle + 1 if bits < 4 else 0
+            if idle == 3:
+                raise PrecisionError("the system is too ill-conditioned for floating point")
+    return lifting.solution()
+
+
+def _dense(rows: Rows, b: list[fmpz], at: list[int]) -> Solution:
     size = len(rows)
     if size**2 * sum(row[i].bit_length() for i, row in enumerate(rows)) > _MAX_DENSE_WORK:
         raise TooLargeError(
             f"{size:,} linked states are too many for an exact answer when the chain is this slow "
-            f"or its probabilities have this many digits. {lifting.BOUNDS_INSTEAD}"
+            f"or its probabilities have this many digits. {BOUNDS_INSTEAD}"
         )
     matrix = fmpz_mat(size, size)
     for i, row in enumerate(rows):
         for j, entry in row.items():
             matrix[i, j] = entry
     solution = matrix.solve(fmpz_mat(size, 1, b))
-    return [solution[i, 0] for i in at]
+    numerators, denominator = solution.numer_denom()  # type: ignore[attr-defined]
+    return [numerators[i, 0] for i in at], denominator

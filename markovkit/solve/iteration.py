@@ -7,7 +7,6 @@ one sweep. Nothing here is trusted: whoever calls it proves a bound from the res
 import math
 from collections.abc import Callable
 from itertools import count
-from typing import Any, Protocol
 
 import numpy as np
 
@@ -19,40 +18,40 @@ from markovkit.machine import in_parallel
 Guess = Callable[[np.ndarray, float, np.ndarray | None], np.ndarray]
 """(b, relative tolerance, each entry's expected size or None) → about A⁻¹b."""
 
-GiveUp = Callable[[int, float], bool]
-"""(iterations done, their total at the pace so far) → would another method now be cheaper?"""
+Sweep = Callable[[np.ndarray, np.ndarray | None], None]
+"""(x, b): one Gauss-Seidel sweep on A x = b, in place. None means b = 0."""
+
+Pace = Callable[[int, float], None]
+"""(iterations done, those to go at the pace so far); it may raise to stop them."""
 
 STALL = 150  # iterations without halving the residual
 _CHUNK = 2**19  # fixed, so that sums do not depend on the number of threads
 
 
-class Sweepable(Protocol):
-    def sweep(self, x: np.ndarray, b: np.ndarray | None) -> None:
-        """One Gauss-Seidel sweep on A x = b, in place. None means b = 0."""
-
-
-def iterative(matrix: Sweepable, give_up: GiveUp = lambda done, expected: False) -> Guess:
+def iterative(
+    sweep: Sweep, pace: Pace = lambda done, to_go: None, precision: type[np.floating] = np.float64
+) -> Guess:
     def guess(b: np.ndarray, tolerance: float, scale: np.ndarray | None) -> np.ndarray:
-        def sweep(x: np.ndarray, b: np.ndarray | None = None) -> None:
+        def scaled_sweep(x: np.ndarray, b: np.ndarray | None = None) -> None:
             if scale is not None:
                 x *= scale
-            matrix.sweep(x, b)
+            sweep(x, b)
             if scale is not None:
                 x /= scale
 
-        constant = np.zeros(len(b))
-        sweep(constant, b)
-        x = _bicgstab(sweep, constant, tolerance, give_up)
+        constant = np.zeros(len(b), precision)
+        scaled_sweep(constant, b.astype(precision, copy=False))
+        x = _bicgstab(scaled_sweep, constant, tolerance, pace)
         return x if scale is None else x * scale
 
     return guess
 
 
 def _bicgstab(
-    sweep: Callable[[np.ndarray], None], r: np.ndarray, tolerance: float, give_up: GiveUp
+    sweep: Callable[[np.ndarray], None], r: np.ndarray, tolerance: float, pace: Pace
 ) -> np.ndarray:
     """Van der Vorst's method, in his letters. `r` starts as c and is overwritten."""
-    x, p, v, t = (np.zeros(len(r)) for _ in range(4))
+    x, p, v, t = (np.zeros(len(r), r.dtype) for _ in range(4))
     if (size := max(r.max(), -r.min())) == 0:
         return x
     r /= size  # squares of the entries must stay within the range of a float
@@ -76,21 +75,21 @@ def _bicgstab(
             if norm < best / 4:
                 advance(gain := math.log(best / norm))
                 best, improved, covered = norm, done, covered + gain
-            has_stalled = not norm < np.inf or done - improved > max(STALL, improved)
-            if has_stalled or give_up(done, done * way / covered):
+            if not norm < np.inf or done - improved > max(STALL, improved):
                 raise PrecisionError("iteration does not converge")
+            pace(done, done * (way / covered - 1))
             beta = np.float64(rho) / previous * alpha / omega
     x *= size
     return x
 
 
-def _runner(size: int) -> Callable[..., Any]:
+def _runner(size: int) -> Callable[..., np.ndarray]:
     """Run a vector kernel over all entries, adding up what its pieces return."""
     if size <= _CHUNK:
         return lambda step, *arguments: step(0, *arguments)
 
-    def run(step: Callable[..., Any], *arguments: Any) -> Any:
-        def piece(start: int) -> Any:
+    def run(step: Callable[..., np.ndarray], *arguments: object) -> np.ndarray:
+        def piece(start: int) -> np.ndarray:
             span = slice(start, start + _CHUNK)
             return step(start, *(a[span] if isinstance(a, np.ndarray) else a for a in arguments))
 
@@ -106,21 +105,25 @@ def _shadow(index: int) -> float:
 
 
 @fast_kernel
-def _direction(start: int, r: Any, p: Any, v: Any, beta: float, omega: float) -> int:
+def _direction(
+    start: int, r: np.ndarray, p: np.ndarray, v: np.ndarray, beta: float, omega: float
+) -> int:
     for i in range(len(r)):
         p[i] = v[i] = r[i] + beta * (p[i] - omega * v[i])
     return 0
 
 
 @fast_kernel
-def _half_step(start: int, r: Any, v: Any, t: Any, alpha: float) -> int:
+def _half_step(start: int, r: np.ndarray, v: np.ndarray, t: np.ndarray, alpha: float) -> int:
     for i in range(len(r)):
         r[i] = t[i] = r[i] - alpha * v[i]
     return 0
 
 
 @fast_kernel
-def _finish_product(start: int, vector: Any, swept: Any) -> tuple[float, float, float]:
+def _finish_product(
+    start: int, vector: np.ndarray, swept: np.ndarray
+) -> tuple[float, float, float]:
     """Turn G·vector into (I − G)·vector; return its products with the shadow, vector and itself."""
     shadowed = overlap = length = 0.0
     for i in range(len(vector)):
@@ -133,7 +136,13 @@ def _finish_product(start: int, vector: Any, swept: Any) -> tuple[float, float, 
 
 @fast_kernel
 def _update(
-    start: int, x: Any, r: Any, p: Any, t: Any, alpha: float, omega: float
+    start: int,
+    x: np.ndarray,
+    r: np.ndarray,
+    p: np.ndarray,
+    t: np.ndarray,
+    alpha: float,
+    omega: float,
 ) -> tuple[float, float]:
     rho = norm = 0.0
     for i in range(len(x)):

@@ -5,16 +5,15 @@ crosses between clusters. Merging states that are strongly linked gives a coarse
 treated in the same way (aggregation multigrid, after Notay, 2010). This is only a guess.
 """
 
-from dataclasses import replace
-from typing import Any
-
 import numpy as np
 
 from markovkit.errors import PrecisionError
 from markovkit.kernels import kernel
-from markovkit.solve.direct import FEW, as_guess, dense_lu
-from markovkit.solve.iteration import Sweepable
-from markovkit.solve.sparse import SparseMatrix
+from markovkit.matrix.sparse import Rows, SparseMatrix
+from markovkit.solve.direct import as_guess, dense_lu
+from markovkit.solve.sweeps import sweep
+
+FEW = 140  # states for dense LU; OpenBLAS would thread more, which stalls on a busy machine
 
 
 class Multigrid:
@@ -28,8 +27,9 @@ class Multigrid:
             raise PrecisionError("the flows are below the range of a float")
         if len(merged.states) > 0.8 * len(matrix.states):
             raise PrecisionError("too few states can be merged")
-        self._fine = _both_ways(matrix.transposed if left else matrix)
-        self._coarse: Sweepable
+        self._fine = matrix.transposed if left else matrix
+        self._descending = not left
+        self._coarse: Multigrid | _Direct
         if len(merged.states) <= FEW:
             self._coarse = _Direct(merged, left)
         else:
@@ -44,26 +44,22 @@ class Multigrid:
         self._up: np.ndarray = stretch * (shares if left else ones)
 
     def sweep(self, x: np.ndarray, b: np.ndarray | None) -> None:
-        self._fine[0].sweep(x, b)
+        sweep(self._fine, self._descending, x, b)
         product, (residual, correction) = np.empty(len(x)), np.zeros((2, self._coarse_size))
-        self._fine[0].apply(x, product)
+        self._fine.apply(x, product)
         _restrict(product, np.zeros(0) if b is None else b, self._down, self._groups, residual)
         for _ in range(self._visits):
             self._coarse.sweep(correction, residual)
         _prolong(correction, self._up, self._groups, x)
-        self._fine[1].sweep(x, b)
+        sweep(self._fine, not self._descending, x, b)
 
 
 class _Direct:
     def __init__(self, matrix: SparseMatrix, left: bool) -> None:
-        self._solve = as_guess(dense_lu(matrix), matrix.states, left)
+        self._solve = as_guess(dense_lu(matrix), left)
 
-    def sweep(self, x: np.ndarray, b: Any) -> None:
+    def sweep(self, x: np.ndarray, b: np.ndarray) -> None:
         x[:] = self._solve(b, 0, None)
-
-
-def _both_ways(matrix: SparseMatrix) -> tuple[SparseMatrix, SparseMatrix]:
-    return matrix, replace(matrix, descending=not matrix.descending)
 
 
 def _occupation(matrix: SparseMatrix, is_coarse: bool) -> np.ndarray:
@@ -73,8 +69,8 @@ def _occupation(matrix: SparseMatrix, is_coarse: bool) -> np.ndarray:
         np.ones(matrix.size) if is_coarse else 1 / np.where(matrix.diagonal, matrix.diagonal, 1)
     )
     trickle = 1e-6 * shares * matrix.diagonal  # keeps the weight of a state that nothing enters
-    for backward in 2 * _both_ways(matrix.transposed):
-        backward.sweep(shares, trickle)
+    for descending in (False, True, False, True):
+        sweep(matrix.transposed, descending, shares, trickle)
     return shares
 
 
@@ -84,23 +80,23 @@ def _coarsened(matrix: SparseMatrix, shares: np.ndarray) -> tuple[SparseMatrix, 
     for _ in range(2):
         groups = np.full(matrix.size, -1, np.int32)
         # A set that keeps nearly all of its flow is a slow mode, and must stay by itself.
-        count = _pair(
-            *matrix.arrays, matrix.diagonal, shares * matrix.diagonal > activity / 10, groups
-        )
+        may_move = shares * matrix.diagonal > activity / 10
+        count = _pair(matrix.rows, matrix.diagonal, may_move, groups)
         indptr = np.zeros(count + 2, np.int64)
         indices, values = np.empty_like(matrix.indices), np.empty(len(matrix.indices))
         members = np.argsort(groups, kind="stable")
-        used = _merge(*matrix.arrays, shares, groups, members, indptr, indices, values)
+        used = _merge(matrix.rows, shares, groups, members, (indptr, indices, values))
         inside = np.arange(count + 1) < count
-        matrix, _ = SparseMatrix.balanced(indptr, indices[:used], values[:used], inside)
+        matrix, _ = SparseMatrix.balanced((indptr, indices[:used], values[:used]), inside)
         activity, shares = np.bincount(groups, activity, count + 1), np.ones(count + 1)
         overall = groups.view(np.uint32)[overall]
     return matrix, overall
 
 
 @kernel
-def _pair(indptr: Any, indices: Any, values: Any, diagonal: Any, may_move: Any, groups: Any) -> int:
+def _pair(rows: Rows, diagonal: np.ndarray, may_move: np.ndarray, groups: np.ndarray) -> int:
     """Each state takes its likeliest free successor, or else joins a far likelier one's group."""
+    indptr, indices, values = rows
     count = 0
     for i in range(len(groups)):
         if groups[i] >= 0 or diagonal[i] == 0:
@@ -127,10 +123,11 @@ def _pair(indptr: Any, indices: Any, values: Any, diagonal: Any, may_move: Any, 
 
 @kernel
 def _merge(
-    indptr: Any, indices: Any, values: Any, shares: Any, groups: Any, members: Any,
-    starts: Any, columns: Any, flows: Any,
-) -> int:  # fmt: skip
+    rows: Rows, shares: np.ndarray, groups: np.ndarray, members: np.ndarray, merged: Rows
+) -> int:
     """Fill in the flows between groups, as compressed rows, and count them."""
+    indptr, indices, values = rows
+    starts, columns, flows = merged
     place, outside, used = np.full(len(starts) - 1, -1), len(starts) - 2, 0
     for i in members:
         own = groups[i]
@@ -147,12 +144,20 @@ def _merge(
 
 
 @kernel
-def _restrict(product: Any, b: Any, weights: Any, groups: Any, residual: Any) -> None:
+def _restrict(
+    product: np.ndarray,
+    b: np.ndarray,
+    weights: np.ndarray,
+    groups: np.ndarray,
+    residual: np.ndarray,
+) -> None:
     for i in range(len(product)):
         residual[groups[i]] += weights[i] * ((b[i] if len(b) else 0.0) - product[i])
 
 
 @kernel
-def _prolong(correction: Any, weights: Any, groups: Any, x: Any) -> None:
+def _prolong(
+    correction: np.ndarray, weights: np.ndarray, groups: np.ndarray, x: np.ndarray
+) -> None:
     for i in range(len(x)):
         x[i] += weights[i] * correction[groups[i]]

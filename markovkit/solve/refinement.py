@@ -1,109 +1,67 @@
-"""Proven bounds on A⁻¹b from any approximate solver, for an M-matrix A and b ≥ 0.
+"""Correcting a guess on its residual until the proof gives tight bounds.
 
-Since A⁻¹ ≥ 0, a residual |b − A x| ≤ εg gives the error bound |A⁻¹b − x| ≤ ε A⁻¹g.
-
-- With g = b the relative error is at most ε/(1 − ε). This serves when b has no zero.
-- With g = D x, each state's own flow, tiny entries keep their relative accuracy. A⁻¹g then takes
-  a second, rough solve, which is itself bounded by the first rule.
-
-x is kept as a sum of two floats and corrected on its residual until the bound is tight enough.
+Lemma 2 wants a second vector z with A z > 0. When b has no zero, x itself will do. Otherwise z is
+a rough solution for D x, each state's own flow, which keeps the relative accuracy of tiny entries.
 """
 
 from collections.abc import Iterator
 
 import numpy as np
 
+from markovkit.certify.residual import Candidate, Equations, largest_ratio
 from markovkit.errors import PrecisionError
-from markovkit.kernels import kernel
-from markovkit.numbers.floats import ROUNDOFF, two_sum
+from markovkit.numbers.bounds_array import BoundsArray, Index
 from markovkit.solve.iteration import Guess
-from markovkit.solve.sparse import SparseMatrix
 
 _ROUNDS = 40
 _SMALL = 200_000  # up to so many entries, digits beyond those asked for cost next to nothing
 
 
-def refine(
-    matrix: SparseMatrix, b: np.ndarray, guess: Guess, rtol: float
-) -> tuple[np.ndarray, float]:
-    """x and ε ≤ rtol/2 such that the solution, positive in every row, lies within x(1 ± ε)."""
-    goal = rtol / 2 - 4 * ROUNDOFF
+def refine(equations: Equations, guess: Guess, at: Index, rtol: float) -> BoundsArray:
+    matrix, goal = equations.matrix, rtol / 2 - 2e-15  # the bounds are then rounded outward
+    x = z = Candidate(matrix, equations.b)
+    has_zeros = np.count_nonzero(x.b) < len(matrix.states)
     tolerance = 1e-14 if len(matrix.indices) <= _SMALL else rtol / 100
-    has_zeros = np.count_nonzero(b) < np.count_nonzero(matrix.diagonal)
-    approximations = _Approximations(matrix, b, guess, 1e-13 if has_zeros else tolerance)
-    flow = spread = None
+    rounds = _Rounds(x, guess, 1e-13 if has_zeros else tolerance)
     with np.errstate(all="ignore"):
-        for done, (x, residual) in enumerate(approximations):
-            error = _largest_ratio(residual, b)
-            error = error / (1 - error) if error < 0.5 else np.inf
-            if error > goal and (has_zeros or done) and approximations.imbalance < 1e-6:
-                if flow is None or spread is None:
-                    flow = matrix.diagonal * x
-                    spread = _upper_bound(matrix, flow, guess)
-                error = min(error, _largest_ratio(residual, flow) * _largest_ratio(spread, x))
-            if (error := error * (1 + 16 * ROUNDOFF)) <= goal:
-                return x, error + 2 * ROUNDOFF  # x is the larger of the two floats
-            approximations.tolerance = goal / error / 100 if error < np.inf else 1e-10
+        for done, imbalance in enumerate(rounds):
+            error = equations.error(x, z)
+            if error > goal and z is x and (has_zeros or done) and imbalance < 1e-6:
+                z = rough_solution(Candidate(matrix, matrix.diagonal * x.high), guess)
+                error = equations.error(x, z)
+            if error <= goal:
+                return equations.enclose(x, z, at)
+            rounds.tolerance = goal / error / 100 if error < np.inf else 1e-10
     raise PrecisionError("the residual does not shrink")
 
 
-def _upper_bound(matrix: SparseMatrix, g: np.ndarray, guess: Guess) -> np.ndarray:
-    """A vector that is at least A⁻¹g, for g > 0."""
-    scale = np.where(matrix.diagonal > 0, g / matrix.diagonal, 1)
-    for x, residual in _Approximations(matrix, g, guess, 1e-3, scale):
-        if _largest_ratio(residual, g) <= 0.49:
-            return 2 * x
+def rough_solution(z: Candidate, guess: Guess) -> Candidate:
+    """Improve z until its residual is under a third of its b, which must have no zero."""
+    scale = np.divide(z.b, z.matrix.diagonal, out=np.ones(len(z.b)), where=z.matrix.inside)
+    for _ in _Rounds(z, guess, 1e-3, scale):
+        if largest_ratio(z.bound, z.b) < 1 / 3:
+            return z
     raise PrecisionError("the residual does not shrink")
 
 
-class _Approximations:
-    """Better and better solutions, each with a bound on its residual, until they stop improving."""
+class _Rounds:
+    """Improves x while it can, and yields the largest ratio of a row's residual to its flow."""
 
     def __init__(
-        self,
-        matrix: SparseMatrix,
-        b: np.ndarray,
-        guess: Guess,
-        tolerance: float,
-        scale: np.ndarray | None = None,
+        self, x: Candidate, guess: Guess, tolerance: float, scale: np.ndarray | None = None
     ) -> None:
-        self.matrix, self.b, self.guess = matrix, b, guess
-        self.tolerance, self.scale = tolerance, scale
-        self.imbalance = np.inf  # the largest ratio of a row's residual to its flow
+        self.x, self.guess, self.tolerance, self.scale = x, guess, tolerance, scale
 
-    def __iter__(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        matrix, scale = self.matrix, self.scale
-        high = self.guess(self.b, max(self.tolerance, 1e-14), scale)
-        low = np.zeros(matrix.size)
-        floor, previous = high.max() * 1e-8, np.inf
+    def __iter__(self) -> Iterator[float]:
+        x, diagonal = self.x, self.x.matrix.diagonal
+        x.add(self.guess(x.residual, max(self.tolerance, 1e-14), self.scale))
+        floor, previous = x.high.max() * 1e-8, np.inf
         for _ in range(_ROUNDS):
-            residual, bound = matrix.residual(high, low, self.b)
-            self.imbalance = _largest_ratio(bound, matrix.diagonal * high)
-            yield high, bound
+            yield (imbalance := largest_ratio(x.bound, diagonal * x.high))
             # Entries below the floor may still be noise. Each round trusts smaller ones.
-            scale = np.maximum(np.abs(high), floor)
-            error = _largest_ratio(bound, matrix.diagonal * scale)
-            if not error < (previous / 4 if self.imbalance < 1e-6 else 1e3):
+            scale = np.maximum(np.abs(x.high), floor)
+            error = largest_ratio(x.bound, diagonal * scale)
+            if not error < (previous / 4 if imbalance < 1e-6 else 1e3):
                 return
-            del bound
-            floor, previous = max(floor * 1e-8, 1e-290), self.imbalance
-            _add(high, low, self.guess(residual, min(max(self.tolerance, 1e-12), 1e-2), scale))
-
-
-@kernel
-def _largest_ratio(top: np.ndarray, bottom: np.ndarray) -> float:
-    """The largest top/bottom where top is not zero; infinite if any is negative or undefined."""
-    largest = 2.0**-500  # keeps a product of two ratios from underflowing
-    for i in range(len(top)):
-        if top[i] != 0:
-            if not (0 < top[i] < np.inf and 0 < bottom[i] < np.inf):
-                return np.inf
-            largest = max(largest, top[i] / bottom[i])
-    return largest
-
-
-@kernel
-def _add(high: np.ndarray, low: np.ndarray, correction: np.ndarray) -> None:
-    for i in range(len(high)):
-        total, error = two_sum(high[i], correction[i])
-        high[i], low[i] = two_sum(total, error + low[i])
+            floor, previous = max(floor * 1e-8, 1e-290), imbalance
+            x.add(self.guess(x.residual, min(max(self.tolerance, 1e-12), 1e-2), scale))

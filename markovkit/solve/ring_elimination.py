@@ -6,17 +6,28 @@ does not touch would only be rescaled, and that is put off until the row is next
 
 from collections.abc import Iterable, Mapping, Sequence
 from heapq import heapify, heappop, heappush
-from typing import Any
+from typing import TypeVar
 
-from flint import fmpz
+from flint import fmpz, fmpz_mpoly
 
 from markovkit import progress
-from markovkit.solve.lifting import require_room_to_grow
+from markovkit.machine import require_memory
+
+Ring = TypeVar("Ring", fmpz, fmpz_mpoly)
+
+BOUNDS_INSTEAD = "Ask for proven bounds instead of an exact answer."
+
+
+def require_room_to_grow(bits: float, done: int, total: int) -> None:
+    """Refuse early when the numbers kept for each step, `bits` long by now, will outgrow memory."""
+    if done % 256 == 0:
+        final_bytes = bits / 8 * total / done
+        require_memory(final_bytes / 2 * (total - done), "the exact answer", BOUNDS_INSTEAD)
 
 
 def solve_over_ring(
-    rows: Sequence[Mapping[int, Any]], rhs: Sequence[Any], at: Iterable[int] | None = None
-) -> tuple[list[Any], Any]:
+    rows: Sequence[Mapping[int, Ring]], rhs: Sequence[Ring], at: Iterable[int] | None = None
+) -> tuple[list[Ring], Ring]:
     """The numerators of x[at] in `rows`·x = rhs, and their denominator, the determinant.
 
     There is no pivoting: every leading minor must be nonzero, as an M-matrix's are.
@@ -36,8 +47,8 @@ def solve_over_ring(
     return [numerators[k] for k in wanted], determinant
 
 
-def _triangular(equations: list[dict[int, Any]]) -> list[dict[int, Any]]:
-    reduced: list[dict[int, Any]] = []
+def _triangular(equations: list[dict[int, Ring]]) -> list[dict[int, Ring]]:
+    reduced: list[dict[int, Ring]] = []
     with progress.task("eliminating exactly", len(equations)) as advance:
         for i, equation in enumerate(equations):
             row, divisor, level = dict(equation), None, 0
@@ -59,10 +70,10 @@ def _triangular(equations: list[dict[int, Any]]) -> list[dict[int, Any]]:
                 row = _divided({j: e * reduced[-1][i - 1] for j, e in row.items()}, divisor)
             reduced.append(row)
             advance(1)
-            if isinstance(row[i], fmpz):
-                require_room_to_grow(row[i].bit_length() * (len(row) + 2), i + 1, len(equations))
+            if isinstance(last := row[i], fmpz):
+                require_room_to_grow(last.bit_length() * (len(row) + 2), i + 1, len(equations))
     return reduced
 
 
-def _divided(row: dict[int, Any], divisor: Any) -> dict[int, Any]:
+def _divided(row: dict[int, Ring], divisor: Ring | None) -> dict[int, Ring]:
     return row if divisor is None else {j: entry // divisor for j, entry in row.items()}

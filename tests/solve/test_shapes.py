@@ -8,8 +8,7 @@ import pytest
 from scipy import sparse
 
 from markovkit import Chain
-from markovkit.solve.floating import FloatSystem
-from markovkit.solve.guessers import Guessers
+from markovkit.solve import System
 
 
 def clusters():
@@ -52,10 +51,10 @@ def test_multigrid_crosses_a_lattice_in_a_few_cycles(left):
     """Plain iteration needs hundreds here. The proof would hide a useless cycle behind LU."""
     line = sparse.diags_array([np.ones(149)] * 2, offsets=[-1, 1])
     weights = Chain(sparse.kronsum(line, line), normalize=True).weights
-    floats = FloatSystem(weights, np.arange(weights.size) > 0)
-    guessers = Guessers(floats.matrix, band=150)
-    guessers._loses_to_lu = lambda done, *_: done > 25
-    assert floats.solve(guessers.multigrid, None, slice(None), left, 1e-9).width() < 1e-9
+    system, paces = System(weights, np.arange(weights.size) > 0, "multigrid"), []
+    system.plan.expect = paces.append
+    assert system.solve(left=left).width() < 1e-9
+    assert len(paces) < 40
 
 
 @pytest.mark.filterwarnings("error")
@@ -69,9 +68,9 @@ def test_flows_beyond_a_float_only_rule_out_multigrid(edge, leak):
     assert 1 / chain.row(1499)[1500] in chain.expected_visits(1499)[1499]
 
 
-def test_a_stiff_chain_without_cycles_is_not_factored(monkeypatch):
+def test_a_stiff_chain_without_cycles_is_not_factored(caplog):
     """Elimination takes one pass over it, and sparse LU would fill it in."""
-    monkeypatch.setattr(Guessers, "lu", lambda *_: pytest.fail("LU was tried"))
+    caplog.set_level("INFO", "markovkit.solve")
     random, size = np.random.default_rng(1), 2000
     sources = np.arange(size).repeat(3)
     entries = 10 ** (-300 * random.random(3 * size)), (sources, random.integers(sources + 1))
@@ -79,3 +78,4 @@ def test_a_stiff_chain_without_cycles_is_not_factored(monkeypatch):
     chain = Chain(sparse.csr_array(entries, (size, size)) + down, normalize=True)
     stay = chain.row(size - 1).get(size - 1, 0)
     assert 1 / (1 - Fraction(stay)) in chain.expected_visits(size - 1)[size - 1]
+    assert "LU" not in caplog.text

@@ -1,24 +1,18 @@
 import os
 import random
 from fractions import Fraction
-from functools import partial
 
 import numpy as np
 import pytest
-from flint import fmpq, fmpq_mat
+from flint import fmpq_mat
 
 from markovkit import PrecisionError, TooLargeError, machine
+from markovkit.matrix import sparse
 from markovkit.matrix.weights import Weights
 from markovkit.numbers.bounds_array import BoundsArray
 from markovkit.numbers.rationals import from_flint, to_flint
-from markovkit.solve import System, lifting, sparse
-from markovkit.solve.direct import as_guess, dense_lu
-from markovkit.solve.elimination import Elimination
-from markovkit.solve.floating import FloatSystem
-from markovkit.solve.guessers import Guessers
-from markovkit.solve.refinement import refine
-from markovkit.solve.sparse import SparseMatrix
-from markovkit.solve.traps import Trap
+from markovkit.solve import System, require_exact_size
+from markovkit.solve.methods import METHODS
 
 # A quick slice by default; MARKOVKIT_STRESS=10000 runs the whole hunt for a false bound.
 CHAINS = int(os.environ.get("MARKOVKIT_STRESS", 150))
@@ -73,8 +67,8 @@ def random_problem(seed):
     return weights, rng.choice([rhs, rhs, None]), rng.random() < 0.5
 
 
-def absorbing_last(weights):
-    return System(weights, np.arange(weights.size) < weights.size - 1)
+def absorbing_last(weights, method=None):
+    return System(weights, np.arange(weights.size) < weights.size - 1, method)
 
 
 def assert_encloses(bounds, truth, rtol):
@@ -84,36 +78,8 @@ def assert_encloses(bounds, truth, rtol):
         assert bounds[i].within(rtol)
 
 
-def by_ordered_lu(floats, guessers):
-    guessers.layout._is_dense = False
-    guessers._factors = guessers.layout.factors()
-    return partial(floats.solve, guessers.lu)
-
-
-METHODS = {
-    "iteration": lambda floats, guessers: partial(floats.solve, guessers.iteration),
-    "multigrid": lambda floats, guessers: partial(floats.solve, guessers.multigrid),
-    "lu": lambda floats, guessers: partial(floats.solve, guessers.lu),
-    "ordered lu": by_ordered_lu,
-    "elimination": lambda f, g: Elimination(f.weights, g.layout.minimum_degree_order()).solve,
-    "trap": lambda floats, _: Trap(floats, partial(System, floats.weights)).solve,
-}
-
-
-def forced(weights, method):
-    def prepare():
-        floats = FloatSystem(weights, system.inside)
-        guessers = Guessers(floats.matrix, band=weights.size)
-        guessers._loses_to_lu = lambda *_: False  # on so few states, iteration would always yield
-        return METHODS[method](floats, guessers)
-
-    system = absorbing_last(weights)
-    system._methods = lambda: [prepare]
-    return system
-
-
 def test_bounds_and_exact_answers_match_a_dense_rational_solve():
-    successes = dict.fromkeys(METHODS, 0)
+    successes = {method.name: 0 for method in METHODS}
     for seed in range(CHAINS):
         weights, rhs, left = random_problem(seed)
         truth = dense_solution(weights, rhs or [Fraction(1)] * weights.size, left)
@@ -121,14 +87,14 @@ def test_bounds_and_exact_answers_match_a_dense_rational_solve():
         assert absorbing_last(weights).solve_exact(rhs, left=left) == truth
         assert_encloses(absorbing_last(weights).solve(given, left=left), truth, 1e-9)
         rtol = [1e-2, 1e-9, 1e-12][seed % 3]
-        for name in METHODS:
+        for name in successes:
             try:
-                bounds = forced(weights, name).solve(given, left=left, rtol=rtol)
+                bounds = absorbing_last(weights, name).solve(given, left=left, rtol=rtol)
             except PrecisionError:
                 continue
             assert_encloses(bounds, truth, rtol * 1.01)
             successes[name] += 1
-    assert successes["elimination"] == CHAINS
+    assert successes["sparse elimination"] == CHAINS
     assert min(successes.values()) > CHAINS / 3
 
 
@@ -155,34 +121,6 @@ def test_a_large_metastable_chain_is_solved_around_its_trap():
     assert truth in absorbing_last(Weights.from_rows(rows)).solve(at=[0])[0]
 
 
-@pytest.mark.parametrize("noise", [1e-12, 1e-6, 1e-2, 1, np.nan])
-@pytest.mark.parametrize("zeros", [False, True])
-def test_a_spoiled_guess_never_gives_a_false_bound(noise, zeros):
-    weights = birth_and_death(30, 1, 1)
-    inside = np.arange(31) < 30
-    matrix, totals = SparseMatrix.balanced(weights.indptr, weights.indices, weights.values, inside)
-    rhs = [Fraction(i == 0 or not zeros) for i in range(31)]
-    truth = dense_solution(weights, rhs, False)
-    b, rng = totals * np.array(rhs, float), np.random.default_rng(1)
-    honest = as_guess(dense_lu(matrix), matrix.states, left=False)
-
-    def spoiled(*arguments):
-        return honest(*arguments) * (1 + noise * rng.standard_normal(31))
-
-    def by_refinement():
-        x, error = refine(matrix, b, spoiled, 1e-6)
-        return BoundsArray(x).widened(error)
-
-    def by_lifting():
-        return lifting.enclose(matrix, b, 1e-6, guess=spoiled)
-
-    for solver in [by_refinement] if zeros else [by_refinement, by_lifting]:
-        try:
-            assert_encloses(solver(), truth, 1.01e-6)
-        except PrecisionError:
-            assert not noise <= 1e-6
-
-
 def test_lifting_takes_a_right_hand_side_of_any_length_and_sign():
     rng = random.Random(5)
     rows = [{rng.randrange(121): rng.randint(1, 9) for _ in range(6)} for _ in range(120)]
@@ -194,15 +132,9 @@ def test_lifting_takes_a_right_hand_side_of_any_length_and_sign():
         )
 
 
-def test_rational_reconstruction_shares_denominators():
-    values = [fmpq(-5, 7), fmpq(3), fmpq(0), fmpq(22, 21), fmpq(1, 3)]
-    numerators = [int((value * 2**20).floor()) + 1 for value in values]
-    assert lifting._rationals(numerators, 20, 5) == values
-
-
 def test_oversized_and_overly_precise_requests_are_refused():
     with pytest.raises(TooLargeError, match="bounds"):
-        lifting.require_exact_size(10**7, 10**8, 20)
+        require_exact_size(10**7, 10**8, 20)
     with pytest.raises(PrecisionError, match="exact"):
         absorbing_last(birth_and_death(3, 1, 1)).solve(rtol=1e-30)
 
@@ -221,7 +153,7 @@ def test_iteration_takes_long_weights_and_uneven_right_hand_sides(rhs):
     rng = random.Random(4)
     rows = [{j: rng.getrandbits(120) for j in rng.sample(range(151), 9)} for _ in range(150)]
     weights = Weights.from_rows([*rows, {150: 1}])
-    bounds = forced(weights, "iteration").solve(BoundsArray.of(rhs), rtol=1e-13)
+    bounds = absorbing_last(weights, "iteration").solve(BoundsArray.of(rhs), rtol=1e-13)
     assert_encloses(bounds, dense_solution(weights, rhs, False), 1.1e-13)
 
 
@@ -234,13 +166,29 @@ def test_an_exact_answer_that_would_outgrow_memory_is_refused(back):
 
 
 def test_sweeps_in_pairs_of_slices_do_not_depend_on_the_threads(monkeypatch):
-    monkeypatch.setattr(sparse, "_SLICE", 50)
+    monkeypatch.setattr(sparse, "SLICE", 50)
     rng = random.Random(7)
     rows = [{j: rng.randint(1, 9) for j in rng.sample(range(201), 5)} for _ in range(200)]
     weights = Weights.from_rows([*rows, {200: 1}])
     for left in (False, True):
-        threaded = forced(weights, "iteration").solve(left=left)
+        threaded = absorbing_last(weights, "iteration").solve(left=left)
         assert_encloses(threaded, dense_solution(weights, [Fraction(1)] * 201, left), 1e-9)
         with monkeypatch.context() as alone:
             alone.setattr(machine, "thread_count", lambda: 1)
-            assert (forced(weights, "iteration").solve(left=left).upper == threaded.upper).all()
+            assert (
+                absorbing_last(weights, "iteration").solve(left=left).upper == threaded.upper
+            ).all()
+
+
+def test_a_solve_says_which_method_ran_and_why(caplog):
+    system = absorbing_last(birth_and_death(5000, 1, 2))
+    with caplog.at_level("INFO", "markovkit.solve"):
+        system.solve()
+    assert system.plan.method.name == "banded elimination"
+    assert "banded elimination looks cheapest" in caplog.text
+    assert "5,000 states" in caplog.text
+
+
+def test_a_failure_is_one_sentence():
+    with pytest.raises(PrecisionError, match=r"^no bound could be proved on 500 states: [a-z ]+$"):
+        absorbing_last(birth_and_death(500, 1, 2), "dense LU").solve()

@@ -8,20 +8,21 @@ from markovkit.solve import System
 
 
 class Ruin:
-    """A walk on 0..size − 1 that steps up with weight 1 and down with weight 2, of 4 in all."""
+    """A walk on 0..size − 1 that steps up with chance 1/4 and down with chance 1/2."""
 
-    totals, max_diagonal, precisions = 4, 3, (np.float32, np.float64)
+    totals, slack, precisions = 1.0, 0.0, (np.float32, np.float64)
 
     def __init__(self, size):
         self.size = size
         self.inside = np.arange(size) % (size - 1) > 0
 
-    def apply(self, x, out):
-        out[:] = 3 * x - np.roll(x, -1) - 2 * np.roll(x, 1)
+    def subtract(self, x, residual):
+        x, old = (np.array([*map(Fraction, vector)]) for vector in (x, residual))
+        residual[:] = old - (3 * x - np.roll(x, -1) - 2 * np.roll(x, 1)) / 4
 
     def sweep(self, x, b, inside):
         for i in np.flatnonzero(inside):
-            x[i] = (x[i + 1] + 2 * x[i - 1] + (0 if b is None else b[i])) / 3
+            x[i] = (x[i + 1] + 2 * x[i - 1] + (0 if b is None else 4 * b[i])) / 3
 
     def wins(self, i):
         return Fraction(2**i - 1, 2 ** (self.size - 1) - 1)

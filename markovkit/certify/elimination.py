@@ -3,13 +3,9 @@
 The system is Σ_j w[i, j] (x[i] − x[j]) = b[i], with x = 0 outside. Removing state k reroutes the
 weight that enters it, w[i, j] += w[i, k] w[k, j] / d[k], and each pivot d[k] is a sum of weights.
 
-The error is known in advance. By the matrix-tree theorem x is a ratio of sums of products that
-take one factor from each row, so changing one row by a relative δ changes x by at most 2δ, to
-first order. Removing k changes each row that it touches by (the length of row k + 4) roundings.
-With at most 2**40 operations of error 2**-100 each, the total is below 2**-53.
+Each rounding is a small relative change to one row, so the error is known from the number of
+operations (Lemmas 5 and 6). The order is the only guess: a poor one fills in many entries.
 """
-
-from typing import Any
 
 import numpy as np
 
@@ -18,49 +14,53 @@ from markovkit.errors import PrecisionError
 from markovkit.kernels import inlined, kernel
 from markovkit.machine import require_memory
 from markovkit.matrix.weights import Weights
-from markovkit.numbers import wide
-from markovkit.numbers.bounds_array import BoundsArray
-from markovkit.numbers.floats import ROUNDOFF
-from markovkit.numbers.wide import ONE, ZERO, add, divide, from_float, load, multiply, store
+from markovkit.numbers import wide, wide_arrays
+from markovkit.numbers.bounds_array import BoundsArray, Index
+from markovkit.numbers.wide import ONE, ZERO, Wide, add, divide, from_float, load, multiply, store
 
-MAX_OPERATIONS = 2**36
+Arrays = tuple[np.ndarray, ...]
+
 _SLICE = 2**25  # operations between chances for Ctrl-C
 
 
 class Elimination:
-    """The factors of the system on the states in `order`.
+    """The factors of the system on the mask `inside`, whose states go in the given `order`.
 
     Row k of the factors holds its multipliers in starts[2k]:starts[2k + 1], and then its
     weights to later states. Column `len(order)` stands for everything outside. `inverses` are
     the reciprocals of the pivots, and `totals` the sums of the given rows.
     """
 
-    def __init__(self, weights: Weights, order: np.ndarray, budget: float = MAX_OPERATIONS) -> None:
+    def __init__(
+        self, weights: Weights, inside: np.ndarray, order: np.ndarray, budget: float
+    ) -> None:
         indptr, indices, values, exponents, *_ = weights.rounded
         size = len(order)
-        position = np.full(weights.size, size, np.int32)
-        position[order] = np.arange(size)
-        self.order, self.position = order, position
+        self.order, self.position = order.astype(np.int64), np.full(weights.size, size, np.int32)
+        self.position[order] = np.arange(size)
+        if size != np.count_nonzero(inside) or not np.array_equal(self.position < size, inside):
+            raise ValueError("the order must list each state of the system once")
         self.starts = np.zeros(2 * size + 1, np.int64)
         self.inverses, self.totals = np.empty((size, 3)), np.empty((size, 3))
         self.columns, self.entries = np.empty(0, np.int32), np.empty((0, 3))
         self._grow(len(indices) + 2 * size + 2)
-        matrix = indptr, indices, values.astype(np.float64, copy=False), exponents, order, position
+        values = values.astype(np.float64, copy=False)
+        matrix = indptr, indices, values, exponents, self.order, self.position
         work = np.empty((size + 1, 3)), *np.full((3, size + 1), -1, np.int32)
-        done = 0
+        done = self.operations = 0
         with progress.task("eliminating", size) as advance:
             while done < size:
                 if self.starts[2 * done] + size + 1 > len(self.columns):
                     self._grow(2 * len(self.columns))
-                allowed = int(min(budget, _SLICE))
-                reached, operations = _factor(*matrix, work, *self._factors, done, allowed)
+                allowed = int(min(budget - self.operations, _SLICE))
+                reached, operations = _factor(matrix, work, self._factors, done, allowed)
                 advance(reached - done)
-                done, budget = reached, budget - operations
-                if budget < 0:
+                done, self.operations = reached, self.operations + operations
+                if self.operations > budget:
                     raise PrecisionError("elimination fills in too many entries")
 
     @property
-    def _factors(self) -> tuple[Any, Any, Any, Any, Any]:
+    def _factors(self) -> Arrays:
         return self.starts, self.columns, self.entries, self.inverses, self.totals
 
     def _grow(self, capacity: int) -> None:
@@ -69,29 +69,19 @@ class Elimination:
         columns[: len(self.columns)], entries[: len(self.entries)] = self.columns, self.entries
         self.columns, self.entries = columns, entries
 
-    def solve(self, rhs: BoundsArray | None, at: Any, left: bool, rtol: float) -> BoundsArray:
-        """The solution for the upper ends of `rhs`, more tightly than any `rtol` can ask."""
-        x = np.zeros((len(self.order) + 1, 3))
-        if rhs is None:
-            x[:, 0] = 1
-        else:
-            _gather(rhs.upper, rhs.exponent, self.order, x)
+    def solve(self, rhs: BoundsArray | None, at: Index, left: bool) -> BoundsArray:
+        """Bounds on the solution for the upper ends of `rhs`."""
+        x = np.empty((len(self.order) + 1, 3))
+        x[:-1] = ONE if rhs is None else wide_arrays.from_upper_ends(rhs[self.order])
         x[-1] = ZERO
-        (_solve_left if left else _solve_right)(*self._factors, x)
+        (_solve_left if left else _solve_right)(self._factors, x)
         x[-1] = ZERO
-        places = self.position[at]
-        high, exponent = x[:, 0][places], x[:, 2][places] * wide.STEP
-        return BoundsArray(high * (1 - 4 * ROUNDOFF), high * (1 + 4 * ROUNDOFF), exponent)
-
-
-@kernel
-def _gather(values: Any, exponents: Any, order: Any, x: Any) -> None:
-    for i in range(len(order)):
-        store(x, i, from_float(values[order[i]], exponents[order[i]]))
+        error = 64 * self.operations * wide.ERROR
+        return wide_arrays.to_bounds(x.take(self.position[at], axis=0), error)
 
 
 @inlined
-def _gain(work: Any, counts: tuple[int, int], i: int, j: int, weight: Any) -> tuple[int, int]:
+def _gain(work: Arrays, counts: tuple[int, int], i: int, j: int, weight: Wide) -> tuple[int, int]:
     """Add to column j of row i. `counts` sizes its heap `earlier` and list `later` of columns."""
     row, seen_in, earlier, later = work
     if seen_in[j] == i:
@@ -112,7 +102,7 @@ def _gain(work: Any, counts: tuple[int, int], i: int, j: int, weight: Any) -> tu
 
 
 @inlined
-def _pop_least(heap: Any, count: int) -> int:
+def _pop_least(heap: np.ndarray, count: int) -> int:
     """As `heapq.heappop`, whose compiled lists would cost more than the arithmetic."""
     least, last, place = heap[0], heap[count - 1], 0
     while 2 * place + 2 < count:
@@ -126,22 +116,11 @@ def _pop_least(heap: Any, count: int) -> int:
 
 @kernel
 def _factor(
-    indptr: Any,
-    indices: Any,
-    values: Any,
-    exponents: Any,
-    order: Any,
-    position: Any,
-    work: Any,
-    starts: Any,
-    columns: Any,
-    entries: Any,
-    inverses: Any,
-    totals: Any,
-    first: int,
-    allowed: int,
+    matrix: Arrays, work: Arrays, factors: Arrays, first: int, allowed: int
 ) -> tuple[int, int]:
     """Factor rows from `first` until space or the slice runs out; the next row and the work."""
+    indptr, indices, values, exponents, order, position = matrix
+    starts, columns, entries, inverses, totals = factors
     size, operations = len(order), 0
     row, _, earlier, later = work
     for i in range(first, size):
@@ -180,9 +159,8 @@ def _factor(
 
 
 @kernel
-def _solve_right(
-    starts: Any, columns: Any, entries: Any, inverses: Any, totals: Any, x: Any
-) -> None:
+def _solve_right(factors: Arrays, x: np.ndarray) -> None:
+    starts, columns, entries, inverses, totals = factors
     for i in range(len(inverses)):
         value = multiply(load(x, i), load(totals, i))
         for entry in range(starts[2 * i], starts[2 * i + 1]):
@@ -196,9 +174,8 @@ def _solve_right(
 
 
 @kernel
-def _solve_left(
-    starts: Any, columns: Any, entries: Any, inverses: Any, totals: Any, x: Any
-) -> None:
+def _solve_left(factors: Arrays, x: np.ndarray) -> None:
+    starts, columns, entries, inverses, totals = factors
     for i in range(len(inverses)):
         value = multiply(load(x, i), load(inverses, i))
         store(x, i, value)

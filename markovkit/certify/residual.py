@@ -1,0 +1,150 @@
+"""Bounds on A⁻¹b from the residual of a guess, for a stored matrix (Lemmas 2 and 3).
+
+A = diag(totals)·(I − Q). So (I − Q)x = c becomes A x = totals·c, and x(I − Q) = c becomes
+y A = c with x = y·totals.
+"""
+
+import math
+
+import numpy as np
+
+from markovkit.errors import PrecisionError
+from markovkit.kernels import kernel
+from markovkit.matrix.sparse import Rows, Span, SparseMatrix
+from markovkit.matrix.structure import Structure
+from markovkit.matrix.weights import Weights
+from markovkit.numbers.bounds_array import BoundsArray, Index
+from markovkit.numbers.floats import two_product, two_sum
+from markovkit.numbers.rounding import allowance, compensated_allowance, rounded_up
+from markovkit.prefetch import look_ahead
+
+Vectors = tuple[np.ndarray, ...]
+
+UNDERFLOW = 2.0**-1000  # at least what a product, or an entry of b, loses below the range of floats
+
+
+class Candidate:
+    """x = high + low, zero outside the system, with |b − A x| ≤ `bound` in every row."""
+
+    def __init__(self, matrix: SparseMatrix, b: np.ndarray) -> None:
+        self.matrix, self.b = matrix, b
+        self.high, self.low = np.zeros(matrix.size), np.zeros(matrix.size)
+        self.residual = b * matrix.inside  # about b − A x
+        self.bound = np.where(matrix.inside, np.inf, 0)
+
+    def add(self, guess: np.ndarray) -> None:
+        matrix = self.matrix
+        _add(self.high, self.low, guess, matrix.inside)
+        given = matrix.diagonal, matrix.diagonal_low, self.high, self.low, self.b
+        matrix.over_rows(_residual, matrix.terms, given, (self.residual, self.bound))
+
+
+def relative_error(x: Candidate, z: Candidate) -> float:
+    """ε such that A⁻¹b lies within x.high·(1 ± ε), or infinity (Lemma 2).
+
+    z is any candidate with z > 0 and A z > 0, such as x itself when b has no zero.
+    """
+    if z.matrix is not x.matrix or not (z.high > 0)[z.matrix.inside].all():
+        return math.inf
+    return allowance(1, largest_ratio(x.bound, z.b - z.bound) * largest_ratio(z.high, x.high))
+
+
+class FloatSystem:
+    """A and the totals, for the states in the mask `inside`."""
+
+    def __init__(self, weights: Weights, inside: np.ndarray) -> None:
+        self.weights, self.inside, rounded = weights, inside, weights.rounded
+        if not rounded.fits_floats:
+            raise PrecisionError("some probabilities are below the range of a float")
+        rows = rounded.indptr, rounded.indices, rounded.floats
+        self.matrix, self.totals = SparseMatrix.balanced(rows, inside)
+        if not np.array_equal(self.matrix.inside, inside):
+            raise ValueError("some state of the system cannot leave it")
+
+
+class Equations:
+    """`matrix`·y = b for the upper ends of `rhs`, on the states where y is not zero."""
+
+    def __init__(self, system: FloatSystem, rhs: BoundsArray | None, left: bool) -> None:
+        self.system, self.left, self._power = system, left, 0
+        self.matrix = system.matrix.transposed if left else system.matrix
+        if rhs is None:
+            self.b = system.inside.astype(np.float64) if left else system.totals
+            return
+        rhs = rhs.upper_ends().masked(system.inside)
+        self._power = math.ceil(rhs.log2().max())
+        self.b = (
+            (rhs if left else rhs * BoundsArray(system.totals)).scaled(-self._power).floats()[1]
+        )
+        if not np.array_equal(rhs.nonzero(), system.inside):
+            self.matrix = self.matrix.restricted(self._influenced(rhs.nonzero()))
+
+    def _influenced(self, given: np.ndarray) -> np.ndarray:
+        weights, outside = self.system.weights, ~self.system.inside
+        if self.left:
+            return Structure(weights, outside, np.flatnonzero(given)).reached
+        return Structure(weights, outside).can_reach(given)
+
+    def error(self, x: Candidate, z: Candidate) -> float:
+        """As `relative_error`, with the rounding of the totals and of their product with rhs."""
+        if x.matrix is not self.matrix or x.b is not self.b:
+            return math.inf
+        rounding = compensated_allowance(self.matrix.terms + 2)
+        return allowance(7, relative_error(x, z) + rounding)
+
+    def enclose(self, x: Candidate, z: Candidate, at: Index) -> BoundsArray:
+        """Bounds on the solution of the system I − Q."""
+        bounds = BoundsArray(np.maximum(x.high[at], 0), None, self._power).widened(self.error(x, z))
+        return bounds * BoundsArray(self.system.totals[at]) if self.left else bounds
+
+
+def magnitude(vector: np.ndarray) -> float:
+    return float(np.maximum(vector.max(), -vector.min()))
+
+
+@kernel
+def largest_ratio(top: np.ndarray, bottom: np.ndarray) -> float:
+    """The largest top/bottom where top is not zero; infinite if any is negative or undefined."""
+    largest = 2.0**-500  # keeps a product of two ratios from underflowing
+    for i in range(len(top)):
+        if top[i] != 0:
+            if not (0 < top[i] < np.inf and 0 < bottom[i] < np.inf):
+                return np.inf
+            largest = max(largest, top[i] / bottom[i])
+    return largest
+
+
+@kernel
+def _add(high: np.ndarray, low: np.ndarray, guess: np.ndarray, inside: np.ndarray) -> None:
+    for i in range(len(high)):
+        if inside[i]:
+            total, error = two_sum(high[i], guess[i])
+            high[i], low[i] = two_sum(total, error + low[i])
+
+
+@kernel
+def _residual(rows: Rows, span: Span, terms: int, given: Vectors, out: Vectors) -> None:
+    """A compensated dot product: `total` plus the sum of all that goes into `errors` (Lemma 3)."""
+    indptr, indices, values = rows
+    diagonal, diagonal_low, high, low, b = given
+    residual, bound = out
+    for i in range(*span):
+        if diagonal[i] == 0:
+            continue
+        product, errors = two_product(-diagonal[i], high[i])
+        total, error = two_sum(b[i], product)
+        errors += error - diagonal[i] * low[i] - diagonal_low[i] * high[i]
+        mass = abs(b[i]) + abs(product)
+        look_ahead(high, indices, indptr[i], indptr[i + 1], False)
+        look_ahead(low, indices, indptr[i], indptr[i + 1], False)
+        for entry in range(indptr[i], indptr[i + 1]):
+            j = indices[entry]
+            weight = np.float64(values[entry]) if j != i else 0.0
+            product, product_error = two_product(weight, high[j])
+            total, error = two_sum(total, product)
+            errors += error + product_error + weight * low[j]
+            mass += abs(product)
+        residual[i] = total + errors
+        count = np.float64(indptr[i + 1] - indptr[i]) + terms + 4
+        slack = allowance(3 * count) ** 2 * mass + count * UNDERFLOW
+        bound[i] = rounded_up(abs(residual[i]) + slack, 2)

@@ -1,0 +1,193 @@
+"""The methods for a stored system: each pairs a guesser with a proof, and estimates its cost."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from markovkit.certify.elimination import Elimination
+from markovkit.certify.intervals import for_whole_range, split_at_trap
+from markovkit.certify.residual import Equations
+from markovkit.errors import PrecisionError
+from markovkit.machine import require_memory
+from markovkit.matrix.sparse import SparseMatrix
+from markovkit.matrix.structure import Structure
+from markovkit.numbers.bounds_array import BoundsArray, Index
+from markovkit.solve import direct
+from markovkit.solve.features import Features
+from markovkit.solve.iteration import Guess, Pace, iterative
+from markovkit.solve.multigrid import Multigrid
+from markovkit.solve.plan import Method, Plan, Solver
+from markovkit.solve.refinement import refine
+from markovkit.solve.sweeps import sweep
+
+MAX_SECONDS = 600  # for a factorisation
+_OPERATION = 1e-8  # seconds, in elimination
+_MAX_TRAPS = 3
+_BLOCK = 1000  # states; a larger block would fill in
+
+
+def _by_residual(plan: Plan, guesser: Callable[[SparseMatrix, bool], Guess]) -> Solver:
+    """guesser(matrix, left) is given the matrix transposed if `left`."""
+
+    def solve(rhs: BoundsArray | None, at: Index, left: bool, rtol: float) -> BoundsArray:
+        equations = Equations(plan.floats, rhs, left)
+        return refine(equations, guesser(equations.matrix, left), at, rtol)
+
+    return solve
+
+
+def _pace(plan: Plan, weight: int, foresight: int) -> Pace:
+    """Each iteration costs `weight` plain ones, and foretells at most `foresight` more."""
+    seconds = weight * plan.features.iteration
+    return lambda done, to_go: plan.expect(min(to_go, foresight * done) * seconds)
+
+
+def _iteration(plan: Plan) -> Solver:
+    def guesser(matrix: SparseMatrix, left: bool) -> Guess:
+        # Where every state is near every other, iteration starts slowly and then speeds up.
+        foresight = 20 if plan.features.is_deep else 4
+        return iterative(partial(sweep, matrix, not left), _pace(plan, 1, foresight))
+
+    return _by_residual(plan, guesser)
+
+
+def _multigrid(plan: Plan) -> Solver:
+    def guesser(matrix: SparseMatrix, left: bool) -> Guess:
+        require_memory(100 * len(matrix.indices), "multigrid", "")
+        cycle = Multigrid(plan.floats.matrix.restricted(matrix.inside), left)
+        return iterative(cycle.sweep, _pace(plan, 6, 4))
+
+    return _by_residual(plan, guesser)
+
+
+def _by_lu(plan: Plan, factors: direct.Factors) -> Solver:
+    return _by_residual(plan, lambda matrix, left: direct.as_guess(factors, left))
+
+
+def _dense_lu(plan: Plan) -> Solver:
+    return _by_lu(plan, direct.dense_lu(plan.floats.matrix))
+
+
+def _banded_lu(plan: Plan) -> Solver:
+    order, band = plan.features.order, int(plan.features.band)
+    return _by_lu(plan, direct.banded_lu(plan.floats.matrix, order, band))
+
+
+def _sparse_lu(plan: Plan) -> Solver:
+    return _by_lu(plan, direct.sparse_lu(plan.floats.matrix, plan.features.width))
+
+
+def _by_elimination(plan: Plan, order: np.ndarray, seconds: float) -> Solver:
+    factors = Elimination(plan.weights, plan.inside, order, seconds / _OPERATION)
+    return lambda rhs, at, left, rtol: factors.solve(rhs, at, left)
+
+
+def _banded_elimination(plan: Plan) -> Solver:
+    return _by_elimination(plan, plan.features.order, 0.5 + 4 * _band_seconds(plan.features))
+
+
+def _block_elimination(plan: Plan) -> Solver:
+    """Tarjan's order takes the strongly connected blocks one by one, and a tree's leaves first."""
+    blocks = Structure(plan.weights, ~plan.inside, np.flatnonzero(plan.inside))
+    if not plan.features.is_tree and np.bincount(blocks.component[plan.inside]).max() > _BLOCK:
+        raise PrecisionError("a block is too large")
+    order = blocks._order[plan.inside[blocks._order]]
+    return _by_elimination(plan, order, 30 * plan.features.entries * _OPERATION)
+
+
+def _sparse_elimination(plan: Plan) -> Solver:
+    order = direct.minimum_degree_order(plan.features.pattern, plan.features.width)
+    return _by_elimination(plan, np.flatnonzero(plan.inside)[order], MAX_SECONDS)
+
+
+def _trap(plan: Plan) -> Solver:
+    """A metastable chain keeps returning to one state. Stopped there, it may be fast."""
+    if plan.depth == _MAX_TRAPS or plan.features.states == 1:
+        raise PrecisionError("there are too many traps")
+    require_memory(120 * plan.features.entries, "this slow chain", "Simulate instead.")
+    backward, mass = plan.floats.matrix.transposed, plan.inside.astype(np.float64)
+    with np.errstate(all="ignore"):
+        for _ in range(60):
+            sweep(backward, False, mass, None)
+            mass /= mass.max() or 1
+        flow, leak = np.where(plan.inside, mass * backward.diagonal, -1), np.empty(len(mass))
+        backward.apply(mass, leak)
+    trap = int(flow.argmax())
+    if flow[trap] < 1000 * leak.sum():  # the chain leaves nearly as often as it returns
+        plan.expect(2000 * plan.features.iteration)
+    others = plan.inside & (np.arange(plan.weights.size) != trap)
+    inner = Plan(plan.weights, others, METHODS, plan)
+
+    def solve(rhs: BoundsArray | None, at: Index, left: bool, rtol: float) -> BoundsArray:
+        rhs = BoundsArray(plan.inside) if rhs is None else rhs.upper_ends()
+
+        def without_trap(rhs: BoundsArray, *, left: bool = False) -> BoundsArray:
+            if not (given := others & rhs.nonzero()).any():
+                return BoundsArray(given)
+            return for_whole_range(inner.solve(rhs, slice(None), left, rtol / 8), rhs[given])
+
+        answer = split_at_trap(plan.weights, plan.inside, trap, without_trap, rhs, left)[at]
+        if answer.width() > rtol:
+            raise PrecisionError("the bounds are too wide")
+        return answer
+
+    return solve
+
+
+def _within_limit(seconds: float) -> float:
+    return seconds if seconds <= MAX_SECONDS else math.inf
+
+
+def _iterations(shallow: int, deep: int) -> Callable[[Features], float]:
+    return lambda f: (deep if f.is_deep else shallow) * f.iteration
+
+
+def _copying(cost: Callable[[Features], float]) -> Callable[[Features], float]:
+    return lambda f: cost(f) if f.can_copy else math.inf
+
+
+def _dense_seconds(f: Features) -> float:
+    return _within_limit(1e-4 + 1e-11 * f.states**3 + 5e-9 * f.states**2)
+
+
+def _banded_seconds(f: Features) -> float:
+    return _within_limit(1e-4 + f.states * (3e-7 + 2e-8 * f.band + 2e-10 * f.band**2))
+
+
+def _sparse_seconds(f: Features) -> float:
+    """The bandwidth is about the size of a separator, which ends up as a dense block."""
+    return _within_limit(1e-3 + 3e-9 * f.width**3 + 5e-7 * f.entries)
+
+
+def _band_seconds(f: Features) -> float:
+    operations = min(f.states * f.width**2, f.states**3 / 3) + 3 * f.entries
+    return _within_limit(_OPERATION * operations)
+
+
+def _block_seconds(f: Features) -> float:
+    return 1e-4 + 5e-8 * f.entries if f.is_tree or f.is_split else math.inf
+
+
+def _fill_seconds(f: Features) -> float:
+    return _within_limit(3 * _sparse_seconds(f) + _OPERATION * min(5 * f.width**3, f.states**3 / 3))
+
+
+METHODS = (
+    Method("iteration", _iterations(10, 10), _iteration),
+    Method("multigrid", _copying(_iterations(200, 60)), _multigrid),
+    Method("trap", _iterations(190, 1000), _trap),
+    Method("dense LU", _dense_seconds, _dense_lu),
+    Method("banded LU", _banded_seconds, _banded_lu),
+    Method("sparse LU", _sparse_seconds, _sparse_lu),
+    Method("banded elimination", _band_seconds, _banded_elimination),
+    Method("block elimination", _copying(_block_seconds), _block_elimination),
+    Method("sparse elimination", _fill_seconds, _sparse_elimination),
+)
+
+
+def only(name: str) -> tuple[Method]:
+    """That method alone, whatever its cost."""
+    prepare = {method.name: method.prepare for method in METHODS}[name]
+    return (Method(name, lambda f: 0 if f.is_surveyed else math.inf, prepare),)

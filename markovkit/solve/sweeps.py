@@ -1,0 +1,54 @@
+"""Gauss-Seidel sweeps on a stored matrix."""
+
+import numpy as np
+
+from markovkit.kernels import kernel
+from markovkit.machine import in_parallel
+from markovkit.matrix.sparse import Rows, Span, SparseMatrix
+from markovkit.prefetch import CACHED, look_ahead, prefetch
+
+
+def sweep(matrix: SparseMatrix, descending: bool, x: np.ndarray, b: np.ndarray | None) -> None:
+    """Spans go two at a time, each on its own copy of x, however many threads there are."""
+    given = x[:0] if b is None else b
+
+    def sweep_span(job: tuple[np.ndarray, Span]) -> None:
+        _sweep(matrix.rows, job[1], descending, matrix.diagonal, job[0], given)
+
+    if len(matrix.spans) == 1:
+        return sweep_span((x, matrix.spans[0]))
+    copies, spans = (x, x.copy()), sorted(matrix.spans, reverse=descending)
+    for first in range(0, len(spans), 2):
+        jobs = list(zip(copies, spans[first : first + 2]))
+        in_parallel(sweep_span, jobs)
+        for (own, (start, stop)), other in zip(jobs, reversed(copies)):
+            other[start:stop] = own[start:stop]
+
+
+@kernel
+def _sweep(
+    rows: Rows, span: Span, descending: bool, diagonal: np.ndarray, x: np.ndarray, b: np.ndarray
+) -> None:
+    indptr, indices, values = rows
+    start, stop = span
+    one, stride = np.uint64(1), np.uint64(-1 if descending else 1)
+    for step in range(stop - start):
+        i = np.uint64(stop - 1 - step if descending else start + step)
+        x[i] = 0.0  # which also drops the row's own column from the sum
+        if diagonal[i] > 0:
+            first, last = indptr[i], indptr[i + one]
+            look_ahead(x, indices, first, last, descending)
+            if descending and len(x) > CACHED:  # processors foresee backward reading poorly
+                row, entry = i - np.uint64(64), first - np.uint64(512)
+                prefetch(indices, entry)
+                prefetch(values, entry)
+                prefetch(indptr, row)
+                prefetch(diagonal, row)
+                prefetch(x, row)
+            entry = last - one if descending else first
+            # The next row may wait for this one. Two sums and an early division shorten the wait.
+            total, other = b[i] if len(b) else 0.0, 0.0
+            for _ in range(last - first):
+                total, other = other, total + values[entry] * x[indices[entry]]
+                entry += stride
+            x[i] = (total + other) * (1 / diagonal[i])
