@@ -199,6 +199,13 @@ class Rule:
             return not self.updates_pair
         return all(set(self.pairs[a, a]) == {(a, a)} for a in range(len(self.letters)))
 
+    @property
+    def is_built_in(self) -> bool:
+        """Does its name alone give this very rule? Anyone may call a rule "hcr"."""
+        with suppress(InputError):
+            return self.name.partition(":")[0] in NAMED and as_rule(self.name) == self
+        return False
+
     def outcomes(self, own: int, around: Sequence[Fraction]) -> dict[int, Number]:
         """A vertex rule's checked row, by letter number. Rates leave out the letter `own`."""
         key = own, tuple(around)
