@@ -1,84 +1,112 @@
 """Time markovkit beside each peer, check that the answers agree, and print the ratios.
 
-    python -m analysis.benchmark [AREA ...] [--only TEXT] [--timeout SECONDS]
+    python -m analysis.benchmark [AREA ...] [--only TEXT ...] [--rounds N] [--models FOLDER]
 
-Every call runs in a process of its own, so a peer that crashes or hangs costs only its own row.
+In each round our call runs once, and then each peer's, so that a busy moment slows both. A ratio is
+the median over the rounds, with its range, against the fastest peer whose answer is right.
 """
 
 import argparse
 import importlib
-import multiprocessing
 import pkgutil
 import sys
+from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from statistics import geometric_mean, median
 
 if not __package__:
     sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from analysis import benchmarks
-from analysis.benchmarks.timing import Call, Job, best_time
+from analysis.benchmarks.timing import Job, Runner
 
 AREAS = [area.name for area in pkgutil.iter_modules(benchmarks.__path__) if area.name != "timing"]
 
 
-def measure(call: Call, timeout: float) -> tuple[float, Any] | str:
-    """The best time and the answer, or why there is none."""
-    context = multiprocessing.get_context("fork")
-    receiver, sender = context.Pipe(duplex=False)
-
-    def work() -> None:
-        try:
-            sender.send(best_time(call))
-        except ImportError:
-            sender.send("not installed")
-        except Exception as error:
-            sender.send(f"fails ({type(error).__name__})")
-
-    process = context.Process(target=work)
-    process.start()
-    sender.close()
-    try:
-        return receiver.recv() if receiver.poll(timeout) else f"over {timeout:g} s"
-    except EOFError:
-        return "crashes"
-    finally:
-        process.kill()
-        process.join()
-
-
-def compare(job: Job, timeout: float) -> str:
-    """One row of the table. The ratio is to the fastest peer whose answer is right."""
+def measure(
+    job: Job, rounds: int, budget: float, timeout: float
+) -> tuple[Runner, dict[str, Runner]]:
     if job.prepare:
         job.prepare()
-    ours = measure(job.ours, timeout)
-    if isinstance(ours, str):
-        return f"| {job.name} | {ours} | | | {job.target:g} |"
+    ours = Runner(job.ours, timeout)
+    peers = {name: Runner(call, timeout) for name, call in job.peers.items()}
+    runners = [ours, *peers.values()]
+    try:
+        for _ in range(rounds):
+            for runner in runners:
+                if not (ours.failure or runner.failure) and sum(runner.times) <= budget:
+                    runner.run()
+    finally:
+        for runner in runners:
+            runner.stop()
+    return ours, peers
+
+
+def compare(job: Job, ours: Runner, peers: dict[str, Runner]) -> tuple[list[str], list[float]]:
+    """A note on each peer, and the ratio in each round that both sides ran."""
     notes, right = [], []
-    for name, call in job.peers.items():
-        theirs = measure(call, timeout)
-        if isinstance(theirs, str):
-            notes.append(f"{name} {theirs}")
-        elif job.agree(ours[1], theirs[1]):
-            notes.append(f"{name} {theirs[0]:.3g}")
-            right.append(theirs[0])
+    for name, peer in peers.items():
+        if peer.failure:
+            notes.append(f"{name} {peer.failure}")
+        elif job.agree(ours.answer, peer.answer):
+            notes.append(f"{name} {median(peer.times):.3g}")
+            right.append(peer.times)
         else:
-            notes.append(f"{name} {theirs[0]:.3g} (disagrees)")
-    ratio = f"{min(right) / ours[0]:,.1f}" if right else "no peer"
-    return f"| {job.name} | {ours[0]:.3g} | {'; '.join(notes)} | {ratio} | {job.target:g} |"
+            notes.append(f"{name} {median(peer.times):.3g} (disagrees)")
+    fastest = min(right, key=median, default=[])
+    return notes, [theirs / mine for mine, theirs in zip(ours.times, fastest)]
+
+
+def ratio_text(ratios: list[float]) -> str:
+    if len(ratios) < 2:
+        return f"{ratios[0]:,.2f} (one run)" if ratios else "no peer"
+    return f"{median(ratios):,.2f} ({min(ratios):,.2f} to {max(ratios):,.2f}, {len(ratios)} runs)"
+
+
+def chosen_jobs(areas: list[str], texts: list[str], models: Path | None) -> Iterator[Job]:
+    for area in areas:
+        module = importlib.import_module(f"analysis.benchmarks.{area}")
+        if area == "published" and models is None:
+            print(
+                "The published models are left out; name their folder with --models.",
+                file=sys.stderr,
+            )
+            continue
+        for job in module.jobs(models) if area == "published" else module.jobs():
+            if not texts or any(text.lower() in job.name.lower() for text in texts):
+                yield job
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("areas", nargs="*", metavar="AREA", help=", ".join(AREAS))
-    parser.add_argument("--only", default="", help="only the jobs whose name has this text")
-    parser.add_argument("--timeout", type=float, default=180, help="seconds for each call")
+    add = parser.add_argument
+    add("areas", nargs="*", metavar="AREA", help=", ".join(AREAS))
+    add("--only", nargs="+", action="extend", default=[], help="jobs whose name has such a text")
+    add("--list", action="store_true", help="print the jobs' names, and run none")
+    add("--rounds", type=int, default=5)
+    add("--budget", type=float, default=20, help="a call that has used more seconds is not rerun")
+    add("--timeout", type=float, default=180, help="seconds for each run")
+    add("--models", type=Path, metavar="FOLDER", help="the .prism files of the published models")
     options = parser.parse_args()
+    if options.rounds < 1 or options.budget < 0 or not set(options.areas) <= set(AREAS):
+        parser.error(f"give at least one round, a budget of at least 0, and areas among {AREAS}")
+    jobs = chosen_jobs(options.areas or AREAS, options.only, options.models)
+    if options.list:
+        print(*(job.name for job in jobs), sep="\n")
+        return
     print("| Job | markovkit (s) | Peers (s) | Ratio | Target |\n|---|--:|---|--:|--:|", flush=True)
-    for area in options.areas or AREAS:
-        for job in importlib.import_module(f"analysis.benchmarks.{area}").jobs():
-            if options.only in job.name:
-                print(compare(job, options.timeout), flush=True)
+    groups = defaultdict(list)
+    for job in jobs:
+        ours, peers = measure(job, options.rounds, options.budget, options.timeout)
+        notes, ratios = ([], []) if ours.failure else compare(job, ours, peers)
+        seconds = ours.failure or f"{median(ours.times):.3g}"
+        row = [job.name, seconds, "; ".join(notes), ratio_text(ratios), f"{job.target:g}"]
+        print(f"| {' | '.join(row)} |", flush=True)
+        if job.group and ratios:
+            groups[job.group].append(median(ratios))
+    for group, ratios in groups.items():
+        print(f"| {group}: geometric mean of {len(ratios)} | | | {geometric_mean(ratios):,.2f} | |")
 
 
 if __name__ == "__main__":
