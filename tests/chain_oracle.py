@@ -90,3 +90,44 @@ def check(call, expected, rtol=1e-9):
     for value, bounds in zip(exact, proven, strict=True):
         assert isinstance(value, F) or value == math.inf
         assert value in bounds and bounds.within(rtol)
+
+
+# Continuous time, straight from the generator
+
+
+@st.composite
+def rate_tables(draw, largest=5, rates=(1, 2, F(1, 3), F(7, 10), 10**30)):
+    """Rates with no negative diagonal. A state may have none, or one to itself."""
+    size = draw(st.integers(1, largest))
+    row = st.dictionaries(st.integers(0, size - 1), st.sampled_from(rates), max_size=3)
+    rows = draw(st.lists(row, min_size=size, max_size=size))
+    return [[F(row.get(j, 0)) for j in range(size)] for row in rows]
+
+
+def generator(rates):
+    return [[q - (i == j) * sum(row) for j, q in enumerate(row)] for i, row in enumerate(rates)]
+
+
+def stopped_rates(rates, target):
+    return [[F(0)] * len(row) if i in target else row for i, row in enumerate(rates)]
+
+
+def occupation(rates):
+    """The mean time in each transient state: the inverse of minus the generator on those."""
+    return fundamental(
+        [[q + (i == j) for j, q in enumerate(row)] for i, row in enumerate(generator(rates))]
+    )
+
+
+def rate_chance(rates, target, avoid=()):
+    stopped = stopped_rates(rates, {*target, *avoid})
+    goal = [F(i in target) for i in range(len(rates))]
+    return [a + b for a, b in zip(goal, times(occupation(stopped), times(stopped, goal)))]
+
+
+def rate_stationary(rates, members):
+    """Solve π(1 − G) = 1 on one closed class."""
+    full = generator(rates)
+    block = inverse([[1 - full[i][j] for j in members] for i in members])
+    law = dict(zip(members, map(sum, zip(*block))))
+    return [law.get(i, F(0)) for i in range(len(rates))]

@@ -1,71 +1,70 @@
-"""The long run: where the chain ends up, and how it then shares out its time.
+"""The long run: where the chain ends up, and how it then shares out its time (Lemma 21).
 
-Pin one state in a closed class. The mean visits to the others between two visits to the pin are
-proportional to the class's stationary law π. One system holds all the classes at once.
+A closed class's stationary law π is proportional to the jump chain's stationary visits times the
+mean length of a visit. One system holds all the classes at once.
 """
-
-from typing import Any
 
 import numpy as np
 
 from markovkit.chains.answers import Starts
-from markovkit.chains.arithmetic import Arithmetic
+from markovkit.chains.arithmetic import Arithmetic, Vector
 from markovkit.chains.results import Numbers
 from markovkit.chains.rewards import Rewards
 from markovkit.matrix.structure import Partition, Structure
 
 
-def stationary(arithmetic: Arithmetic, classes: Partition) -> Any:
+def stationary(arithmetic: Arithmetic[Vector], classes: Partition) -> Vector:
     """The stationary laws of the given closed classes, side by side in one vector."""
-    pins = np.zeros(arithmetic.graph.size, bool)
-    pins[classes.firsts] = True
-    ones = arithmetic.whole(pins)
     if classes.count == len(classes.members):
-        return ones
-    inside = (classes.block >= 0) & ~pins
-    counts = arithmetic.solve(inside, arithmetic.step(ones, left=True), left=True)
-    one = arithmetic.whole(np.ones(1))
-    counts[classes.firsts] = one
+        return arithmetic.integers(classes.block >= 0)
+    times = arithmetic.per_visit(arithmetic.stationary_visits(classes))
     if classes.count == 1:
-        return counts / arithmetic.total(counts)
+        return times / arithmetic.total(times)
     blocks = np.maximum(classes.block, 0)  # a state in no class adds only a zero
-    law = counts / arithmetic.sums(counts, blocks, classes.count)[blocks]
-    law[classes.firsts[classes.sizes == 1]] = one
+    law = times / arithmetic.sums(times, blocks, classes.count)[blocks]
+    law[classes.firsts[classes.sizes == 1]] = arithmetic.integers(np.ones(1))
     return law
 
 
-def stationary_laws(arithmetic: Arithmetic, _: None, classes: Partition) -> Numbers:
+def stationary_laws(arithmetic: Arithmetic[Vector], _: None, classes: Partition) -> Numbers:
     """Class after class, parallel to `classes.members`."""
     law = stationary(arithmetic, classes)
     return arithmetic.probabilities(law if classes.sizes[0] == len(law) else law[classes.members])
 
 
-def return_times(arithmetic: Arithmetic, starts: Starts, structure: Structure) -> Numbers:
-    """1/π at a recurrent state (Kac), and infinite at a transient one."""
-    recurrent = structure.recurrent[starts.at]
-    times, at = arithmetic.whole(recurrent), starts.at[recurrent]
-    law = stationary(arithmetic, Structure(arithmetic.graph, roots=at).classes(closed_only=True))
-    times[recurrent] = times[recurrent] / law[at]
-    return Numbers(times, infinite=~recurrent)
+def return_times(arithmetic: Arithmetic[Vector], starts: Starts, structure: Structure) -> Numbers:
+    """1/π at a recurrent state (Kac), over the rate of leaving it in continuous time."""
+    graph, returns = arithmetic.graph, structure.recurrent[starts.at]
+    classes = Structure(graph, roots=starts.at[returns]).classes(closed_only=True)
+    frequencies = stationary(arithmetic, classes)
+    if arithmetic.is_continuous:
+        moves = np.flatnonzero(graph.sources() != graph.indices)
+        sources = graph.sources()[moves]
+        leaving = arithmetic.sums(arithmetic.chances(moves), sources, graph.size)
+        frequencies = frequencies * leaving * arithmetic.rates
+        returns &= np.isin(starts.at, sources)
+    times = arithmetic.integers(returns)
+    times[returns] = times[returns] / frequencies[starts.at[returns]]
+    return Numbers(times, infinite=~returns)
 
 
-def _endings(arithmetic: Arithmetic, starts: Starts, classes: Partition) -> Any:
+def _endings(arithmetic: Arithmetic[Vector], starts: Starts, classes: Partition) -> Vector:
     """The chance of ending in each closed class, given all those that the start reaches."""
     reach = Structure(arithmetic.graph, roots=starts.at)
     if reach.closed.sum() == 1:
-        return arithmetic.whole(reach.reached[classes.firsts])
+        return arithmetic.integers(reach.reached[classes.firsts])
     start = starts.vector(arithmetic)
     visits = arithmetic.solve(reach.reached & ~reach.recurrent, start, left=True)
     entries = (start + arithmetic.step(visits, left=True))[classes.members]
     return arithmetic.sums(entries, classes.block[classes.members], classes.count)
 
 
-def absorption(arithmetic: Arithmetic, starts: Starts, classes: Partition) -> Numbers:
+def absorption(arithmetic: Arithmetic[Vector], starts: Starts, classes: Partition) -> Numbers:
     return arithmetic.probabilities(_endings(arithmetic, starts, classes))
 
 
-def limit(arithmetic: Arithmetic, starts: Starts) -> Numbers:
-    """The limit of (start + start·P + ... + start·P^(t−1)) / t."""
+def limit(arithmetic: Arithmetic[Vector], starts: Starts) -> Numbers:
+    """The limit of the share of the time up to t that is spent in each state."""
     classes = Structure(arithmetic.graph, roots=starts.at).classes(closed_only=True)
     law = stationary(arithmetic, classes)
     if classes.count > 1:
@@ -73,7 +72,7 @@ def limit(arithmetic: Arithmetic, starts: Starts) -> Numbers:
     return arithmetic.probabilities(law)
 
 
-def average_reward(arithmetic: Arithmetic, starts: Starts, rewards: Rewards) -> Numbers:
+def average_reward(arithmetic: Arithmetic[Vector], starts: Starts, rewards: Rewards) -> Numbers:
     """π·r in a closed class, and from elsewhere the mean of that over where the chain ends."""
     reach = Structure(arithmetic.graph, roots=starts.at)
     classes, transient = reach.classes(closed_only=True), reach.reached & ~reach.recurrent
@@ -83,7 +82,7 @@ def average_reward(arithmetic: Arithmetic, starts: Starts, rewards: Rewards) -> 
         by_class = arithmetic.sums((law * part)[members], classes.block[members], classes.count)
         gains = by_class[classes.block]  # a transient state takes the last class's, for now
         if classes.count > 1 and transient[starts.at].any():
-            onward = arithmetic.step(gains * arithmetic.whole(reach.recurrent))
+            onward = arithmetic.step(gains * arithmetic.integers(reach.recurrent))
             gains[transient] = arithmetic.solve(transient, onward)[transient]
         totals.append(starts.average(arithmetic, gains[starts.at]))
-    return arithmetic.difference(*totals) if len(totals) == 2 else Numbers(totals[0])
+    return arithmetic.net(totals)

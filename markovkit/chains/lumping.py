@@ -1,49 +1,59 @@
-"""Lumping. A partition lumps the chain if, for all blocks A and B, every state of A has the same
-probability of stepping into B. The block that the chain is in is then a Markov chain itself.
+"""Lumping a chain with named states, as defined in `matrix.lumping`.
+
+Rates lump when every state of a block has the same total rate into each other block. That is so
+just when the uniformised chain lumps (Lemma 23).
 """
 
-from collections.abc import Iterable, Mapping
+import random
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import TypeAlias
 
 import numpy as np
 
-from markovkit.chains.results import number_text
-from markovkit.chains.states import Names, shown
-from markovkit.chains.symbolic import SymbolicMatrix
+from markovkit.chains import matrices
+from markovkit.chains.display import number_text
+from markovkit.chains.matrices import Entry, Matrix, Steps
+from markovkit.chains.states import Names, State, StateFunction, Target, shown
+from markovkit.chains.symbolic import Ratio, SymbolicMatrix, SymbolicRates
 from markovkit.errors import InputError
+from markovkit.matrix import coarsest as refinement
+from markovkit.matrix.lumping import add_columns, disagreement, merge_columns
+from markovkit.matrix.rates import Rates, without_zeros
 from markovkit.matrix.structure import Partition
 from markovkit.matrix.weights import Weights
-from markovkit.matrix.whole_rows import select_rows, whole_weights
 
-Matrix = Weights | SymbolicMatrix
+Blocks: TypeAlias = Iterable[Target] | Mapping[State, Target] | StateFunction
 
 
 @dataclass(frozen=True)
 class Witness:
-    """Two states of one block that step into `block` with different probabilities."""
+    """Two states of one block that step into `block` with different probabilities, or rates."""
 
-    states: tuple[Any, Any]
-    block: tuple[Any, ...]
-    probabilities: tuple[Any, Any]
+    states: tuple[State, State]
+    block: tuple[State, ...]
+    probabilities: tuple[Entry, Entry]
+    are_rates: bool = False
 
     def __str__(self) -> str:
         first, second = map(shown, self.states)
         one, other = map(number_text, self.probabilities)
+        kind = "at rates" if self.are_rates else "with probabilities"
         return (
             f"{first} and {second} share a block, but step into {shown(self.block)} "
-            f"with probabilities {one} and {other}"
+            f"{kind} {one} and {other}"
         )
 
 
-def read_partition(names: Names, partition: Any) -> tuple[Partition, list[Any] | None]:
+def read_partition(names: Names, partition: Blocks) -> tuple[Partition, list[Hashable]]:
     """From a list of blocks, a mapping from names to blocks, or a function that names each
     state's block. Also the blocks' names, if they have any.
     """
     groups = np.full(len(names.states), -1)
-    keys: list[Any] | None = None
+    keys: list[Hashable] = []
     if callable(partition):
-        numbers: dict[Any, int] = {}
+        numbers: dict[Hashable, int] = {}
         found = names.evaluate(partition, "partition")
         groups[:] = [numbers.setdefault(name, len(numbers)) for name in found]
         return Partition(groups), list(numbers)
@@ -66,65 +76,69 @@ def read_partition(names: Names, partition: Any) -> tuple[Partition, list[Any] |
     return blocks, keys and [keys[number] for number in groups[blocks.firsts]]
 
 
-def merge_columns(matrix: Matrix, rows: np.ndarray, column: np.ndarray) -> Weights:
-    """The given rows with column j added into column[j], sorted, and in a form that is the same
-    for equal distributions: coprime integers, or for a symbolic matrix the probabilities.
-    """
-    graph = matrix.graph if isinstance(matrix, SymbolicMatrix) else matrix
-    indptr, edges = select_rows(graph, rows)
-    if isinstance(matrix, SymbolicMatrix):
-        values = matrix.probabilities[edges]
-    else:
-        values = whole_weights(Weights(indptr, graph.indices[edges], graph.values[edges]))
-    keys = np.arange(len(rows)).repeat(np.diff(indptr)) << 32 | column[graph.indices[edges]]
-    order = keys.argsort(kind="stable")
-    firsts = np.flatnonzero(np.diff(keys[order], prepend=-1))
-    indptr, sums = firsts.searchsorted(indptr), np.add.reduceat(values[order], firsts)
-    if not isinstance(matrix, SymbolicMatrix):
-        sums //= np.gcd.reduceat(sums, indptr[:-1]).repeat(np.diff(indptr))
-        sums = sums.astype(np.float64 if sums.max() < 2**53 else object)
-    return Weights(indptr, (keys[order[firsts]] & (2**32 - 1)).astype(np.int32), sums)
-
-
-def quotient(matrix: Matrix, rows: np.ndarray, column: np.ndarray) -> Matrix:
-    """The chain whose state k behaves as rows[k] does, where state j now counts as column[j]."""
-    merged = merge_columns(matrix, rows, column)
-    if not isinstance(matrix, SymbolicMatrix):
-        return merged
-    graph = Weights(merged.indptr, merged.indices, np.ones(len(merged.indices)))
-    return SymbolicMatrix(graph, merged.values, matrix.field)
-
-
-def disagreement(matrix: Matrix, blocks: Partition) -> tuple[int, int] | None:
-    """Two states of one block whose steps differ, decided exactly; None if the blocks lump."""
-    rows = np.flatnonzero((blocks.sizes > 1)[blocks.block])
-    if not len(rows):
-        return None
-    merged = merge_columns(matrix, rows, blocks.block)
-    leaders = rows.searchsorted(blocks.firsts[blocks.block[rows]])
-    indptr, edges = select_rows(merged, leaders)
-    if (differs := indptr != merged.indptr).any():
-        place = differs.argmax() - 1
-    else:
-        differs = (merged.indices != merged.indices[edges]) | (
-            merged.values != merged.values[edges]
-        )
-        if not differs.any():
-            return None
-        place = indptr.searchsorted(differs.argmax(), side="right") - 1
-    return int(rows[leaders[place]]), int(rows[place])
-
-
 def witness(matrix: Matrix, names: Names, blocks: Partition) -> Witness | None:
-    if (pair := disagreement(matrix, blocks)) is None:
+    """Why the blocks do not lump the chain, decided exactly; None if they do."""
+    if (pair := disagreement(partial(_merge, _steps(matrix)), blocks)) is None:
         return None
-    merged = quotient(matrix, np.array(pair), blocks.block)
-    rows: list[Any] = [merged.row(0), merged.row(1)]
-    if isinstance(matrix, SymbolicMatrix):
-        rows = [{j: matrix.field.expression(p) for j, p in row.items()} for row in rows]
-    block = min(j for j in {*rows[0], *rows[1]} if rows[0].get(j) != rows[1].get(j))
+    merged = quotient(matrix, np.array(pair), blocks.block, blocks.block[list(pair)])
+    one, other = matrices.row(merged, 0), matrices.row(merged, 1)
+    block = min(j for j in {*one, *other} if one.get(j) != other.get(j))
     return Witness(
         (names.states[pair[0]], names.states[pair[1]]),
         tuple(names.at(np.flatnonzero(blocks.block == block))),
-        (rows[0].get(block, 0), rows[1].get(block, 0)),
+        (one.get(block, 0), other.get(block, 0)),
+        matrices.is_continuous(matrix),
     )
+
+
+def quotient(matrix: Matrix, rows: np.ndarray, column: np.ndarray, own: np.ndarray) -> Matrix:
+    """The given rows, where state j counts as column[j]. Row k loses any rate into own[k]."""
+    if isinstance(matrix, Weights):
+        return merge_columns(matrix, rows, column)
+    if isinstance(matrix, Rates):
+        integers, unit = matrix.integers
+        merged = add_columns(matrix.jump, integers, rows, column)
+        moves = np.where(merged.indices == own[merged.sources()], 0, merged.values)
+        return Rates.from_arrays(*without_zeros(merged.indptr, merged.indices, moves), unit)
+    field, sums = matrices.field_of(matrix), []
+    for state in rows.tolist():
+        row: dict[int, Ratio] = {}
+        for j, value in matrices.ratios(matrix, state).items():
+            row[int(column[j])] = row.get(column[j], field.number(0)) + value
+        sums.append(row)
+    if isinstance(matrix, SymbolicMatrix):
+        return matrices.from_ratios(sums, field)
+    for row, block in zip(sums, own.tolist()):
+        row.pop(block, None)
+    return matrices.rates_from_ratios(sums, field)
+
+
+def coarsest(matrix: Matrix, kept: Iterable[np.ndarray]) -> Partition:
+    """The fewest blocks that lump the chain and leave each set in `kept` a union of blocks."""
+    steps = _steps(matrix)
+    return refinement.coarsest(
+        matrices.graph(steps),
+        kept,
+        partial(_residues, steps),
+        lambda blocks: disagreement(partial(_merge, steps), blocks) is None,
+    )
+
+
+def _steps(matrix: Matrix) -> Steps:
+    return matrices.uniformised(matrix)[0] if isinstance(matrix, Rates | SymbolicRates) else matrix
+
+
+def _merge(steps: Steps, rows: np.ndarray, column: np.ndarray) -> Weights:
+    if isinstance(steps, Weights):
+        return merge_columns(steps, rows, column)
+    return add_columns(steps.graph, steps.probabilities, rows, column)
+
+
+def _residues(steps: Steps, prime: int) -> refinement.Residues:
+    """Symbols are taken at a random point."""
+    if isinstance(steps, Weights):
+        return refinement.weight_residues(steps, prime)
+    point = random.Random(prime).choices(range(prime), k=len(steps.field.variables))
+    tops = [p.top(*point) % prime for p in steps.probabilities]
+    bottoms = [p.bottom(*point) % prime for p in steps.probabilities]
+    return np.array(tops, np.int64), np.array(bottoms, np.int64)

@@ -1,17 +1,19 @@
 """Detailed balance: is there an x > 0 with x_i·w_ij = x_j·w_ji for all i and j?
 
-Scaling a row of w scales x, so weights do as well as probabilities.
+Scaling a row of w scales x, so weights do as well as probabilities or rates.
 """
 
 from collections import deque
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, TypeAlias
 
 import numpy as np
 from flint import fmpq
 
 from markovkit.chains.symbolic import SymbolicMatrix
 from markovkit.matrix.weights import Weights
+
+Entry: TypeAlias = Any  # Ratios, or integers and fractions
 
 
 def is_reversible(matrix: Weights | SymbolicMatrix, classes: int) -> bool:
@@ -27,7 +29,7 @@ def is_reversible(matrix: Weights | SymbolicMatrix, classes: int) -> bool:
     return _balances(graph.size, matrix.whole_row, fmpq(1))
 
 
-def _balances(size: int, row_of: Callable[[int], dict[int, Any]], one: Any) -> bool:
+def _balances(size: int, row_of: Callable[[int], Mapping[int, Entry]], one: Entry) -> bool:
     """Fix x along a breadth-first tree and check the other edges. Only the frontier is kept."""
     done = [False] * size
     for root in range(size):

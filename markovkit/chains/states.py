@@ -4,13 +4,35 @@ import operator
 import reprlib
 from abc import abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from decimal import Decimal
+from fractions import Fraction
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
 
+from markovkit.chains import conditions
 from markovkit.errors import InputError
 from markovkit.matrix.structure import Partition
+from markovkit.numbers.bounds import Bounds
+
+State: TypeAlias = Any
+"""A state as it comes out of a chain, or goes to a function: of the type that the user gave it."""
+
+
+@runtime_checkable
+class Keyed(Protocol):
+    """A mapping, or a pandas series."""
+
+    def items(self) -> Iterable[tuple[State, object]]: ...
+
+
+Real: TypeAlias = float | Fraction | Decimal | str | np.number | Bounds
+StateFunction: TypeAlias = Callable[[State], object]
+Target: TypeAlias = Hashable | Iterable[object] | StateFunction
+Start: TypeAlias = Hashable | Keyed | Sequence[Real] | np.ndarray
+Labels: TypeAlias = Mapping[State, Target] | None
 
 _SHORT = reprlib.Repr()
 _SHORT.maxstring = _SHORT.maxother = 70
@@ -18,14 +40,14 @@ shown = _SHORT.repr
 """A value's repr, cut short enough for a message."""
 
 
-def is_list(value: Any) -> bool:
+def is_list(value: object) -> bool:
     """Does it hold several things, in an order?"""
     return np.iterable(value) and not isinstance(value, str | bytes | Mapping | set)
 
 
-def distinct(states: Iterable[Hashable], what: str = "states") -> Sequence[Any]:
+def distinct(states: Iterable[Hashable], what: str = "states") -> Sequence[State]:
     """The states as a range or a tuple, once they are known to be hashable and all different."""
-    if isinstance(states, range):
+    if isinstance(states, range | OrbitStates):
         return states
     if isinstance(states, set | frozenset) or not isinstance(states, Iterable):
         raise InputError(f"{what} must be a list, in the order of the rows")
@@ -43,16 +65,16 @@ def distinct(states: Iterable[Hashable], what: str = "states") -> Sequence[Any]:
     return listed
 
 
-class OrbitStates(Sequence[Any]):
+class OrbitStates(Sequence[State]):
     """States that each stand for an orbit: a set of configurations that a symmetry exchanges."""
 
     @property
     @abstractmethod
     def orbit_sizes(self) -> Sequence[int]:
-        """The number of configurations in each orbit."""
+        """The number of configurations in each orbit; empty if that is not known."""
 
     @abstractmethod
-    def evaluate(self, function: Callable[[Any], Any], what: str) -> Sequence[Any]:
+    def evaluate(self, function: StateFunction, what: str) -> Sequence[object]:
         """The function's value on each orbit. InputError unless it is proven constant on each."""
 
 
@@ -63,7 +85,7 @@ class _ReorderedOrbits(OrbitStates):
     def __len__(self) -> int:
         return len(self._order)
 
-    def __getitem__(self, row: Any) -> Any:
+    def __getitem__(self, row: int | slice) -> State:
         if isinstance(row, slice):
             return [self._states[old] for old in self._order[row].tolist()]
         return self._states[int(self._order[row])]
@@ -77,19 +99,19 @@ class _ReorderedOrbits(OrbitStates):
     @cached_property
     def orbit_sizes(self) -> list[int]:
         sizes = self._states.orbit_sizes
-        return [sizes[old] for old in self._order.tolist()]
+        return [sizes[old] for old in self._order.tolist()] if len(sizes) else []
 
-    def evaluate(self, function: Callable[[Any], Any], what: str) -> list[Any]:
+    def evaluate(self, function: StateFunction, what: str) -> list[State]:
         values = self._states.evaluate(function, what)
         return [values[old] for old in self._order.tolist()]
 
 
-class _BlocksOfOrbits(tuple[Any, ...], OrbitStates):
+class _BlocksOfOrbits(tuple[State, ...], OrbitStates):
     """Tuples of orbits. A function would see only one configuration of each."""
 
     orbit_sizes: Sequence[int] = ()
 
-    def evaluate(self, function: Callable[[Any], Any], what: str) -> list[Any]:
+    def evaluate(self, function: StateFunction, what: str) -> list[State]:
         raise InputError(
             f"these states are blocks of orbits, so a function cannot be the {what}; list the "
             "blocks, or lump by a function or a mapping so that they have names"
@@ -97,11 +119,15 @@ class _BlocksOfOrbits(tuple[Any, ...], OrbitStates):
 
 
 class Names:
-    """`states` may be a lazy sequence with its own `index`; it is never listed here."""
+    """`states` may be a lazy sequence with its own `index`; it is never listed here.
 
-    def __init__(self, states: Sequence[Any], labels: Mapping[Any, Any] | None = None) -> None:
+    `labels` holds the rows of each named set, and `variables` each variable's value in every row.
+    """
+
+    def __init__(self, states: Sequence[State], labels: Labels = None) -> None:
         self.states = states
-        self.labels: dict[Any, np.ndarray] = {}
+        self.variables: dict[str, np.ndarray] = {}
+        self.labels: dict[Hashable, np.ndarray] = {}
         self.labels = {
             name: self.select(members, f"member of label {shown(name)}")
             for name, members in (labels or {}).items()
@@ -111,7 +137,7 @@ class Names:
     def _positions(self) -> dict[Hashable, int]:
         return {state: index for index, state in enumerate(self.states)}
 
-    def find(self, state: Any) -> int | None:
+    def find(self, state: State) -> int | None:
         try:
             if isinstance(self.states, tuple | list):
                 return self._positions[state]
@@ -121,20 +147,20 @@ class Names:
         except (LookupError, TypeError, ValueError):
             return None
 
-    def index(self, state: Any, what: str = "state") -> int:
+    def index(self, state: object, what: str = "state") -> int:
         if (index := self.find(state)) is None:
             raise self._unknown(state, what)
         return index
 
-    def select(self, target: Any, what: str = "target") -> np.ndarray:
+    def select(self, target: State, what: str = "target") -> np.ndarray:
         """The row numbers that `target` names. The first reading that fits is taken:
-        a state, a label, a test on states, a mask of booleans, a collection of states and labels.
+        a state, a label, a condition, a test on states, a mask of booleans, a collection.
         """
         if not isinstance(target, list | set | np.ndarray):
             if (named := self._named(target)) is not None:
-                return np.asarray(named)
+                return named
             if callable(target):
-                return np.flatnonzero(self.evaluate(target, what, bool))
+                return np.flatnonzero(list(map(bool, self.evaluate(target, what))))
             if isinstance(target, str | bytes) or not isinstance(target, Iterable):
                 raise self._unknown(target, what)
         if hasattr(target, "items") and self._are_flags([flag for _, flag in target.items()]):
@@ -147,40 +173,46 @@ class Names:
         for member in target.tolist() if isinstance(target, np.ndarray) else target:
             if (named := self._named(member)) is None:
                 raise self._unknown(target if isinstance(target, tuple) else member, what)
-            indices.extend(named)
+            indices.extend(named.tolist())
         return np.unique(np.array(indices, np.int64))
 
-    def evaluate(
-        self, function: Callable[[Any], Any], what: str, kind: type | None = None
-    ) -> Sequence[Any]:
-        """A user's function at each state, as a `kind` if given. No other code calls one."""
-        if isinstance(self.states, OrbitStates):
-            values = self.states.evaluate(function, what)
-        else:
-            values = [function(state) for state in self.states]
-        return values if kind is None else list(map(kind, values))
+    def mask(self, target: Target, what: str = "target") -> np.ndarray:
+        mask = np.zeros(len(self.states), bool)
+        mask[self.select(target, what)] = True
+        return mask
 
-    def reordered(self, order: np.ndarray) -> Sequence[Any]:
+    def evaluate(self, function: StateFunction, what: str) -> Sequence[object]:
+        """A user's function at each state. No other code calls one."""
+        if isinstance(self.states, OrbitStates):
+            return self.states.evaluate(function, what)
+        return [function(state) for state in self.states]
+
+    def reordered(self, order: np.ndarray) -> Sequence[State]:
         """The states in another order. Orbits stay orbits."""
         if isinstance(self.states, OrbitStates):
             return _ReorderedOrbits(self.states, order)
         return tuple(self.at(order))
 
-    def grouped(self, blocks: Partition) -> Sequence[Any]:
+    def grouped(self, blocks: Partition) -> Sequence[State]:
         """Each block as the tuple of its states."""
         groups = blocks.split(tuple(self.at(blocks.members)))
         if not isinstance(self.states, OrbitStates):
             return tuple(groups)
         states, sizes = _BlocksOfOrbits(groups), self.states.orbit_sizes
-        states.orbit_sizes = [sum(sizes[i] for i in rows) for rows in blocks.split(blocks.members)]
+        if len(sizes):
+            members = blocks.split(blocks.members.tolist())
+            states.orbit_sizes = [sum(sizes[row] for row in rows) for rows in members]
         return states
 
-    def at(self, indices: np.ndarray) -> list[Any]:
+    def split(self, blocks: Partition) -> list[list[State]]:
+        return blocks.split(self.at(blocks.members))
+
+    def at(self, indices: np.ndarray) -> list[State]:
         if self.states == range(len(self.states)):
             return indices.tolist()
         return [self.states[index] for index in indices.tolist()]
 
-    def _are_flags(self, values: Any) -> bool:
+    def _are_flags(self, values: object) -> bool:
         """True equals 1, so a list of booleans must not be looked up unless a state is one."""
         if isinstance(values, np.ndarray) and values.dtype != object:
             return values.dtype == bool
@@ -192,15 +224,17 @@ class Names:
             isinstance(state, flags) for state in found
         )
 
-    def _named(self, name: Any) -> Any:
+    def _named(self, name: object) -> np.ndarray | None:
         if (index := self.find(name)) is not None:
-            return [index]
-        try:
-            return self.labels.get(name)
-        except TypeError:  # not hashable
-            return None
+            return np.array([index])
+        with suppress(KeyError, TypeError):  # it may not be hashable
+            return self.labels[name]
+        if isinstance(name, str) and conditions.is_condition(name, self.variables):
+            size = len(self.states)
+            return np.flatnonzero(conditions.satisfying(name, size, self.labels, self.variables))
+        return None
 
-    def _unknown(self, name: Any, what: str) -> InputError:
+    def _unknown(self, name: object, what: str) -> InputError:
         size = len(self.states)
         states = ", ".join(shown(self.states[index]) for index in range(min(size, 6)))
         more = f", ... ({size:,} in all)" if size > 6 else ""

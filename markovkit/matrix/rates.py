@@ -120,12 +120,12 @@ class Rates:
         values = np.insert(moves, ends, total - leaving.astype(dtype) * factor)
         indices = np.insert(self.jump.indices, ends, rows)
         indptr = self.jump.indptr + np.arange(self.size + 1)
-        return Weights(*_positive(indptr, indices, values)), rate
+        return Weights(*without_zeros(indptr, indices, values)), rate
 
     def without_loops(self) -> "Rates":
         """The same process, in which only a move to another state counts as a firing."""
         values = np.where(self._is_loop, 0, self.jump.values)
-        arrays = _positive(self.jump.indptr, self.jump.indices, values)
+        arrays = without_zeros(self.jump.indptr, self.jump.indices, values)
         return Rates.from_arrays(*arrays, self.units)
 
     @cached_property
@@ -165,7 +165,7 @@ def _products(weights: np.ndarray, factors: ExactVector, lengths: np.ndarray) ->
     return weights.astype(object) * factors.values[factors.codes].repeat(lengths)
 
 
-def _positive(
+def without_zeros(
     indptr: np.ndarray, indices: np.ndarray, values: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Compressed rows without their zeros, in the types of `Weights`."""

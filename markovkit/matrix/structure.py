@@ -20,7 +20,8 @@ class Structure:
     """The classes of the chain halted on the mask `stopped`, among the states that `roots` reach.
 
     `component[i]` is the class of state i, or -1 if i is not reached. Every transition leads to a
-    class with the same or a lower number.
+    class with the same or a lower number. `order` lists the reached states class by class, and
+    within a class each state before the one from which the search came to it.
     """
 
     def __init__(
@@ -34,7 +35,7 @@ class Structure:
         rank, lists = np.zeros(size, np.int32), np.empty((4, size), np.uint32)
         stacks = np.empty((size, 3), np.int32), np.empty(size, np.uint64)
         self.count, seen = _search(*self._graph, roots, rank, lists, stacks)
-        self.component, (self._order, self._depths) = rank, lists[:2, :seen]
+        self.component, (self.order, self._depths) = rank, lists[:2, :seen]
 
     @cached_property
     def closed(self) -> np.ndarray:
@@ -57,14 +58,14 @@ class Structure:
     def periods(self) -> np.ndarray:
         """By class; 0 for a state that cannot return to itself."""
         depth = np.empty_like(self.component)
-        depth[self._order] = self._depths
+        depth[self.order] = self._depths
         return _periods(*self._graph, self.component, depth, self.count)
 
     def can_reach(self, marked: np.ndarray) -> np.ndarray:
         """A mask of the states that have a path, perhaps empty, to a marked one."""
         flags = np.zeros(self.count + 1, bool)  # the last stands for the states not reached
         if marked.any():
-            _spread(*self._graph, self.component, self._order, marked, flags)
+            _spread(*self._graph, self.component, self.order, marked, flags)
         return flags.take(self.component)
 
     def classes(self, closed_only: bool = False) -> "Partition":

@@ -14,14 +14,15 @@ from markovkit.numbers.rationals import to_fraction
 @dataclass(frozen=True, eq=False)
 class ExactVector:
     """`values` holds Fractions and ints (dtype object), or finite float64s, each of which stands
-    for its shortest decimal. They need not be distinct.
+    for its shortest decimal. They need not be distinct. A symbolic chain's rewards may be SymPy
+    expressions.
     """
 
     values: np.ndarray
     codes: np.ndarray
 
     @classmethod
-    def of(cls, values: Iterable[Fraction | int], codes: np.ndarray) -> "ExactVector":
+    def of(cls, values: Iterable[object], codes: np.ndarray) -> "ExactVector":
         return cls(np.fromiter(values, object), codes)
 
     @classmethod
@@ -43,7 +44,9 @@ class ExactVector:
 
     def signs(self) -> np.ndarray:
         """−1, 0 or 1 for each entry."""
-        return ((self.values > 0).astype(np.int8) - (self.values < 0))[self.codes]
+        if self.values.dtype == object:
+            return np.array(list(map(_sign, self.values)), np.int8)[self.codes]
+        return np.sign(self.values).astype(np.int8)[self.codes]
 
     def sizes(self) -> BoundsArray:
         """Bounds on each entry's absolute value."""
@@ -52,3 +55,10 @@ class ExactVector:
             # A normal float is within half a unit of its shortest decimal.
             return BoundsArray(sizes).widened(ROUNDOFF)[self.codes]
         return BoundsArray.of(map(abs, self.fractions()))[self.codes]
+
+
+def _sign(value: Fraction) -> int:
+    """An expression counts as negative unless it is known to be positive."""
+    if hasattr(value, "is_positive"):
+        return 1 if value.is_positive else -1
+    return (value > 0) - (value < 0)

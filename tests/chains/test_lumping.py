@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from markovkit import Chain, InputError
-from markovkit.chains.coarsest import FIRST_PRIME
+from markovkit.matrix.coarsest import FIRST_PRIME
 
 
 def refined(matrix, blocks):

@@ -1,29 +1,34 @@
-"""The coarsest lumping that refines a given partition.
+"""The coarsest lumping that refines a given partition (Lemma 23).
 
 Blocks are split by comparing probabilities modulo a prime. Numbers that differ modulo a prime do
 differ, so every split is needed. An exact test of the result then shows that none was missed;
 if one was, the next prime goes on from there.
 """
 
-import random
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Iterable
 
 import numpy as np
 from flint import fmpz
 
-from markovkit.chains.lumping import Matrix, disagreement
-from markovkit.chains.symbolic import SymbolicMatrix
 from markovkit.kernels import kernel
 from markovkit.matrix.structure import Partition
-from markovkit.solve.sparse import transpose
+from markovkit.matrix.weights import Weights
 
 FIRST_PRIME = 2**31 - 1  # products of two residues fit in int64
 
+Residues = tuple[np.ndarray, np.ndarray]
+"""Each entry's probability, as a numerator and a denominator modulo a prime."""
 
-def coarsest(matrix: Matrix, kept: Iterable[np.ndarray]) -> Partition:
-    """Each set of rows in `kept` ends up as a union of blocks."""
-    graph = matrix.graph if isinstance(matrix, SymbolicMatrix) else matrix
+
+def coarsest(
+    graph: Weights,
+    kept: Iterable[np.ndarray],
+    residues: Callable[[int], Residues],
+    lumps: Callable[[Partition], bool],
+) -> Partition:
+    """Each set of rows in `kept` ends up as a union of blocks. `lumps` is the exact test."""
+    from scipy.sparse import csr_array
+
     groups, count = np.zeros(graph.size, np.int64), 1
     for rows in kept:
         met, places = np.unique(groups[rows], return_inverse=True)
@@ -31,34 +36,33 @@ def coarsest(matrix: Matrix, kept: Iterable[np.ndarray]) -> Partition:
     blocks = Partition(np.unique(groups, return_inverse=True)[1])
     prime = FIRST_PRIME
     while True:
-        tops, bottoms = _residues(matrix, prime)
+        tops, bottoms = residues(prime)
         if bottoms.all():
-            into = transpose(graph.indptr, graph.indices, _quotients(tops, bottoms, prime))
-            blocks = Partition(_refine(*into, blocks.block, blocks.members, blocks.starts, prime))
-            if disagreement(matrix, blocks) is None:
+            entries = _quotients(tops, bottoms, prime), graph.indices, graph.indptr
+            into = csr_array(entries, shape=(graph.size, graph.size)).tocsc()
+            columns = into.indptr, into.indices, into.data
+            blocks = Partition(
+                _refine(*columns, blocks.block, blocks.members, blocks.starts, prime)
+            )
+            if lumps(blocks):
                 return blocks
         prime = next(n for n in range(prime - 2, 2, -2) if fmpz(n).is_prime())
 
 
-def _residues(matrix: Matrix, prime: int) -> Any:
-    """Each probability's numerator and denominator modulo the prime, symbols at a random point."""
-    if isinstance(matrix, SymbolicMatrix):
-        point = random.Random(prime).choices(range(prime), k=len(matrix.field.variables))
-        pairs = [(p.top(*point) % prime, p.bottom(*point) % prime) for p in matrix.probabilities]
-        return np.array(pairs, np.int64).T.copy()
-    if matrix.values.dtype == object:
-        tops = (matrix.values % prime).astype(np.int64)
+def weight_residues(weights: Weights, prime: int) -> Residues:
+    if weights.values.dtype == object:
+        tops = (weights.values % prime).astype(np.int64)
     else:
-        fractions, exponents = np.frexp(matrix.values.astype(np.float64))
+        fractions, exponents = np.frexp(weights.values.astype(np.float64))
         exponents -= exponents.min()
         powers = np.array([pow(2, k, prime) for k in range(exponents.max() + 1)])
         tops = np.ldexp(fractions, 53).astype(np.int64) % prime * powers[exponents] % prime
-    totals = np.add.reduceat(tops, matrix.indptr[:-1]) % prime
-    return tops, totals.repeat(np.diff(matrix.indptr))
+    totals = np.add.reduceat(tops, weights.indptr[:-1]) % prime
+    return tops, totals.repeat(np.diff(weights.indptr))
 
 
 @kernel
-def _quotients(tops: Any, bottoms: Any, prime: int) -> Any:
+def _quotients(tops: np.ndarray, bottoms: np.ndarray, prime: int) -> np.ndarray:
     """top / bottom modulo the prime. A row's entries mostly share their bottom."""
     quotients, inverted, inverse = np.empty(len(tops), np.int32), 1, 1
     for k in range(len(tops)):
@@ -74,8 +78,14 @@ def _quotients(tops: Any, bottoms: Any, prime: int) -> Any:
 
 @kernel
 def _refine(
-    into: Any, sources: Any, chances: Any, given: Any, listed: Any, cuts: Any, prime: int
-) -> Any:
+    into: np.ndarray,
+    sources: np.ndarray,
+    chances: np.ndarray,
+    given: np.ndarray,
+    listed: np.ndarray,
+    cuts: np.ndarray,
+    prime: int,
+) -> np.ndarray:
     """Split every block by its states' chances of entering block 0, then block 1, and so on.
 
     The smaller half of a split gets a new number, and so a turn of its own. The larger half needs
