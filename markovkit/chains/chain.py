@@ -6,6 +6,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
+from os import PathLike
 from typing import TYPE_CHECKING, Literal, Self, TypeAlias, TypedDict, Unpack, overload
 
 import numpy as np
@@ -218,6 +219,10 @@ class Chain:
     def states(self) -> Sequence[State]:
         """The states, in the order of the rows."""
         return self.names.states
+
+    @states.setter
+    def states(self, states: Sequence[State]) -> None:
+        self.names.states = states
 
     @property
     def orbit_sizes(self) -> Sequence[int] | None:
@@ -1107,6 +1112,29 @@ class Chain:
         from markovkit.chains import over_time
 
         return over_time.quasi_stationary_distribution(self._model, target, exact, rtol)
+
+    # Certificates
+
+    def certify_time(
+        self, path: str | PathLike[str], target: Target, start: Start, *, rtol: float = RTOL
+    ) -> Bounds:
+        """Write to `path` a proof of bounds on `hitting_time`, and return those bounds.
+
+        `markovkit check FILE` rechecks it, in integers alone.
+        """
+        return questions.certify(self._model, path, "mean", target, start, None, rtol)
+
+    def certify_probability(
+        self,
+        path: str | PathLike[str],
+        target: Target,
+        start: Start,
+        *,
+        avoid: Target | None = None,
+        rtol: float = RTOL,
+    ) -> Bounds:
+        """As `certify_time`, for `hitting_probability`."""
+        return questions.certify(self._model, path, "probability", target, start, avoid, rtol)
 
     # Simulation
 

@@ -2,6 +2,7 @@
 
 from functools import partial
 from numbers import Integral
+from os import PathLike
 from typing import TypeAlias, cast
 
 import numpy as np
@@ -19,6 +20,7 @@ from markovkit.errors import InputError
 from markovkit.machine import require_memory
 from markovkit.matrix.rates import Rates
 from markovkit.matrix.structure import Structure
+from markovkit.numbers.bounds import Bounds
 from markovkit.numbers.rationals import to_fraction
 
 Answer: TypeAlias = "Number | StateValues[Number]"
@@ -183,6 +185,24 @@ def return_probability(model: Model, state: object, exact: bool, rtol: float) ->
 
 def _one(model: Model, state: object) -> Starts:
     return Starts(np.array([model.names.index(state)]))
+
+
+def certify(
+    model: Model,
+    path: str | PathLike[str],
+    quantity: str,
+    target: Target,
+    start: Start,
+    avoid: Target | None,
+    rtol: float,
+) -> Bounds:
+    from markovkit.chains import certificate
+
+    matrix, law = matrices.numeric(model.matrix), start_law(model, start)
+    masks = model.names.mask(target), avoided(model, avoid)
+    return certificate.certify(
+        path, matrix, model.names.states, law, *masks, quantity=quantity, rtol=rtol
+    )
 
 
 # The long run
