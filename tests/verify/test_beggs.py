@@ -45,7 +45,7 @@ def test_every_claim_stands(table):
     limits += ["Corollary to Theorem 3", "Corollary to Theorem 5"]
     assert {table[claim].status for claim in limits} == {"consistent"}
     assert {"Theorem 1", *(f"Lemma {k}" for k in range(1, 8))} <= table.keys()
-    assert sum(row.status == "corrected" for row in table.values()) == 9
+    assert sum(row.status == "corrected" for row in table.values()) == 8
     assert "(0.50147598, 0.81238227)" in table["Figure 5"].found
 
 

@@ -29,16 +29,25 @@ def test_every_claim_stands(table):
     ("claim", "value"),
     [
         ("Lemma 2, equality in M", "-1/7"),
-        ("The optimal choice of η", "-2/13"),
         ("Lemma 3, a run that meets itself", "Y = -13/7, Y' = 2"),
         ("The drift from all minus", "-9/14"),
-        ("Lemma 5, an empty interval", "n = 4, 5, 7,"),
         ("Lemma 6, the union bound", "55,184"),
-        ("Theorem 2, the last step", "n ≤ 46"),
     ],
 )
 def test_corrections(table, claim, value):
     assert table[claim].status == "corrected" and value in table[claim].found
+
+
+@pytest.mark.parametrize(
+    ("claim", "status", "value"),
+    [
+        ("The optimal choice of η", "proved", "-2/13"),
+        ("Lemma 5, an empty interval", "checked", "n = 4, 5, 7,"),
+        ("Theorem 2, the last step", "proved", "n ≤ 46"),
+    ],
+)
+def test_what_is_true_as_printed_is_not_called_corrected(table, claim, status, value):
+    assert table[claim].status == status and value in table[claim].found
 
 
 def mutations(value):

@@ -124,11 +124,11 @@ class Complete:
         empty = [k for k in range(4, wide) if math.ceil(self.low * k) > self.high * k]
         yield judged(
             "Lemma 5, an empty interval",
-            "corrected",
+            "checked",
             holds=self.lemma_5 and empty,
             printed="suppose that N lies in I",
             found=f"I holds no integer exactly for n = {', '.join(map(str, empty))}, "
-            "where the lemma says nothing",
+            "where the lemma is true but says nothing",
         )
 
     def escape(self) -> Iterator[Row]:
@@ -195,11 +195,11 @@ class Complete:
         )
         yield judged(
             "Theorem 2, the last step",
-            "corrected",
-            holds=holds and high_landings,
-            printed="Lemma 6 applies whenever N enters I from below",
-            found=f"a jump can land above {middle} n for some n ≤ {last}, and for no larger n; "
-            "the limit is unharmed",
+            "proved",
+            holds=holds,
+            printed="for large n, Lemma 6 applies whenever N enters I from below",
+            found=f"true for every n > {last}, which is all that the limit needs; for some "
+            f"n ≤ {last} a jump can land above {middle} n",
         )
 
     def growth(self) -> Row:

@@ -92,6 +92,11 @@ class Cycles:
         printed, bound = self.printed, sympy.Symbol("M")
         cases = [x.subs(zip(WEIGHTS, printed.family)) for x in self.formulas.extremes]
         least, point = lpmin(bound, [bound >= case for case in cases] + [eta >= -1, eta <= 1])
+        # The simplex only proposes. M is the largest case, so it is least where the largest cases
+        # slope both ways.
+        slopes = [x.diff(eta) for x in cases if x.subs(eta, point[eta]) == least]
+        is_least = max(x.subs(eta, point[eta]) for x in cases) == least
+        is_least = is_least and min(slopes) < 0 < max(slopes)
         member = tuple(x.subs(eta, printed.best_eta) for x in printed.family)
         lowest, fastest = drift.minimise_M(self.rule), drift.maximise_rate(self.rule)
         found = f"η = {point[eta]} is best in its family, with M = {least}"
@@ -103,14 +108,9 @@ class Cycles:
             )
         yield judged(
             "The optimal choice of η",
-            "corrected",
-            # M is convex in η, so a minimum inside (-1, 1) is the minimum over all η.
-            holds=point[eta] == printed.best_eta
-            and member == printed.weights
-            and lowest
-            and fastest
-            and least > lowest.M,
-            printed=f"η = {printed.best_eta} is optimal",
+            "proved",
+            holds=point[eta] == printed.best_eta and member == printed.weights and is_least,
+            printed=f"η = {printed.best_eta} is optimal in its one-parameter family",
             found=found,
         )
 
