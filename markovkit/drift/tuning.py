@@ -15,6 +15,7 @@ from markovkit.drift.checker import ring_drift
 from markovkit.drift.formulas import WEIGHTS, RunFormulas, run_potential
 from markovkit.drift.lemmas import WeightCheck, best_rate, small_rule
 from markovkit.drift.rings import moves_of
+from markovkit.errors import PrecisionError
 from markovkit.numbers.bounds import Bounds
 from markovkit.numbers.rationals import to_fraction
 
@@ -40,9 +41,32 @@ def _maximise(gains: Sequence[int], rows: Sequence[Vector], limits: Vector) -> l
     """The x ≥ 0 that maximises gains·x with rows·x ≤ limits, where x = 0 is feasible.
 
     That skips the first phase of SymPy's simplex method, which in 1.14 can loop or answer wrongly.
+    The answer is still only a guess.
     """
     _, point = linprog(-Matrix([gains]), Matrix(rows), Matrix(limits))
     return [to_fraction(Rational(x)) for x in point]
+
+
+def _strictly_inside(rows: Sequence[Vector]) -> list[Fraction] | None:
+    """A positive x with rows·x < 0, or None if there is none. Either answer is proved."""
+    positive = [[-Fraction(i == j) for i in range(4)] for j in range(4)]
+    program = [[*row, Fraction(1)] for row in (*rows, *positive)]
+    total = [*[Fraction(1)] * 4, Fraction(0)]
+    limits = [*[Fraction(0)] * len(program), Fraction(1)]
+    *point, _ = _maximise([0, 0, 0, 0, 1], [*program, total], limits)
+    if all(_dot(row, point) < 0 for row in (*rows, *positive)):
+        return point
+    # If a mixture of the rows has no negative entry, no positive x makes them all negative.
+    columns = list(zip(*rows))
+    program = [*([-entry for entry in column] for column in columns), [Fraction(1)] * len(rows)]
+    mixture = _maximise([1] * len(rows), program, [*[Fraction(0)] * 4, Fraction(1)])
+    if min(mixture) >= 0 < max(mixture) and all(_dot(column, mixture) >= 0 for column in columns):
+        return None
+    raise PrecisionError("the simplex method gave neither weights nor a proof that there are none")
+
+
+def _dot(first: Vector, second: Vector) -> Fraction:
+    return sum((a * b for a, b in zip(first, second)), Fraction(0))
 
 
 def minimise_M(rule: Any = "hcr") -> WeightCheck | None:
@@ -58,18 +82,13 @@ def minimise_M(rule: Any = "hcr") -> WeightCheck | None:
             [0, 0, 0, 1], [[*row[1:], Fraction(1)] for row in rows], [start - r[0] for r in rows]
         )
     except UnboundedLPError:
-        return None
-    return WeightCheck.of(_weights([Fraction(1), *point]), formulas.rule)
-
-
-def _strictly_inside(rows: Sequence[Vector]) -> list[Fraction] | None:
-    """A positive x with rows·x < 0, if there is one."""
-    positive = [[-Fraction(i == j) for i in range(4)] for j in range(4)]
-    program = [[*row, Fraction(1)] for row in (*rows, *positive)]
-    total = [*[Fraction(1)] * 4, Fraction(0)]
-    limits = [*[Fraction(0)] * len(program), Fraction(1)]
-    *point, margin = _maximise([0, 0, 0, 0, 1], [*program, total], limits)
-    return point if margin > 0 else None
+        if _strictly_inside([[Fraction(0), *row[1:]] for row in rows]):  # M falls along that ray
+            return None
+    else:
+        least = max(_dot(row, [Fraction(1), *point]) for row in rows)
+        if min(point) >= 0 and not _strictly_inside([[row[0] - least, *row[1:]] for row in rows]):
+            return WeightCheck.of(_weights([Fraction(1), *point]), formulas.rule)
+    raise PrecisionError("the simplex method did not find the least M")
 
 
 def maximise_rate(rule: Any = "hcr") -> tuple[WeightCheck, Bounds] | None:

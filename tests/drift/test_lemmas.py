@@ -17,7 +17,7 @@ from flint import ctx
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from markovkit import InputError, Process, Rule, TooLargeError, drift
+from markovkit import PrecisionError, InputError, Process, Rule, TooLargeError, drift
 
 HCR = Rule.hcr()
 numbers = st.fractions(-4, 4, max_denominator=12)
@@ -216,3 +216,10 @@ def test_the_bounds_are_tight_whatever_precision_the_caller_has_set():
 def test_enormous_weights_are_refused():
     with pytest.raises(TooLargeError):
         drift.check_weights("1e5000")
+
+
+@pytest.mark.parametrize("search", ["maximise_rate", "minimise_M"])
+def test_a_simplex_that_stops_short_proves_nothing(search, monkeypatch):
+    monkeypatch.setattr("markovkit.drift.tuning._maximise", lambda gains, *_: [F(0)] * len(gains))
+    with pytest.raises(PrecisionError, match="simplex"):
+        getattr(drift, search)()
