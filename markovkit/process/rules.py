@@ -21,8 +21,8 @@ from itertools import product
 from typing import Self
 
 from markovkit.errors import InputError
-from markovkit.files import parse_json, read_text
-from markovkit.process import built_in
+from markovkit.files import read_text
+from markovkit.process import built_in, rule_files
 from markovkit.process.chances import (
     Number,
     has_symbols,
@@ -37,10 +37,6 @@ from markovkit.process.letters import Letters
 Pair = tuple[int, int]
 Table = dict[Pair, dict[Pair, Number]]
 VertexFunction = Callable[[str, dict[str, Fraction]], object]
-
-FORMAT_VERSION = 2
-_KEYS = "states", "rates", "fitness", "start", "until", "table", "name", "version"
-_NOTES = "name", "comment", "_comment", "description", "note", "notes", "source"
 
 PAIRS: tuple[Pair, ...] = ((1, 1), (1, -1), (-1, 1), (-1, -1))
 SIGNS: dict[object, int] = {
@@ -276,7 +272,7 @@ class Rule:
         if is_version_1:
             return {"version": 1, "name": self.name, "table": table}
         return {
-            "version": FORMAT_VERSION,
+            "version": 2,
             "name": self.name,
             "states": str(self.letters),
             "rates": self.is_continuous,
@@ -289,36 +285,7 @@ class Rule:
     @classmethod
     def from_json(cls, document: object, name: str = "custom") -> Self:
         """Read what `to_json` gives, or a bare table, as text or already parsed."""
-        if isinstance(document, str):
-            document = parse_json(document, f"the rule {name}")
-        if not isinstance(document, Mapping):
-            raise InputError("the rule must be a table whose keys are pairs such as +- or CD")
-        keys = {str(key).lower(): value for key, value in document.items()}
-        if "table" not in keys:
-            notes = [key for key in document if str(key).lower() in _NOTES]
-            rows = {key: row for key, row in document.items() if key not in notes}
-            return cls(rows, str(keys.get("name", name)))
-        if len(keys) < len(document):
-            raise InputError("the rule lists one key twice, in different letter case")
-        if str(version := keys.get("version", FORMAT_VERSION)) not in ("1", "2"):
-            raise InputError(f"the rule has format version {version}; only 1 and 2 are read")
-        for key in keys.keys() - set(_KEYS):
-            for meant in get_close_matches(key, _KEYS[:5], cutoff=0.8):
-                raise InputError(f"the rule has the unknown key {key!r}. Did you mean {meant}?")
-        rates, start, until = keys.get("rates", False), keys.get("start"), keys.get("until")
-        if not isinstance(rates, bool) or not all(
-            isinstance(x, str | None) for x in (start, until)
-        ):
-            raise InputError("in a rule, rates must be true or false, and start and until text")
-        return cls(
-            keys["table"],
-            str(keys.get("name", name)),
-            states=keys.get("states"),
-            rates=rates,
-            fitness=keys.get("fitness"),
-            start=start,
-            until=until,
-        )
+        return cls(**rule_files.arguments(document, name))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Rule) and self._identity == other._identity

@@ -17,7 +17,7 @@ from flint import ctx
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from markovkit import PrecisionError, InputError, Process, Rule, TooLargeError, drift
+from markovkit import InputError, PrecisionError, Process, Rule, TooLargeError, drift
 
 HCR = Rule.hcr()
 numbers = st.fractions(-4, 4, max_denominator=12)

@@ -4,6 +4,7 @@ import pickle
 import subprocess
 import sys
 from fractions import Fraction as F
+from pathlib import Path
 
 import pytest
 import sympy
@@ -156,3 +157,7 @@ def test_only_edge_rules_have_a_table_of_signs():
 
 def test_files_take_notes_and_extra_keys():
     assert as_rule(HCR | {"comment": "Pavlov"}) == as_rule({"Table": HCR, "by": "Al"}) == Rule.hcr()
+
+
+def test_the_stored_rule_of_version_2():
+    assert as_rule(Path(__file__).parents[1] / "stored" / "rule-2.json") == Rule.moran_bd("3/2")
