@@ -72,6 +72,8 @@ def _labelled_twice(cells: Cells, table: np.ndarray, name: str) -> Links | None:
     is_numbered = all(map(is_number, down))
     if "" in (*down, *across) or (is_numbered and is_number(corner)):
         return None
+    by_case = {label.casefold(): label for label in down}
+    across = [label if label in down else by_case.get(label.casefold(), label) for label in across]
     rows, columns = _names(down, name), _names(across, name)
     if columns in ([f"X{row}" for row in rows], [f"V{i + 1}" for i in range(len(rows))]):
         columns = rows  # the names that R makes up

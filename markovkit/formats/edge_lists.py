@@ -59,7 +59,8 @@ def read_edge_list(cells: Cells, text: str, name: str, reading: Reading) -> Link
             f"{name}, line {cells.lines[row]}: an edge is two vertices and perhaps a weight, not "
             f"the cells {cells.row(row)!r:.60}. If there are other columns, such as an index, name "
             "the two ends source and target in a header. Put commas between names that have "
-            "spaces, and # before a comment. An adjacency matrix must be square"
+            "spaces, and # before a comment. An adjacency matrix must be a square of numbers, with "
+            "no totals and any labels in its first row and column"
         )
     labels, ends = as_vertices(cells, ends[top:], name)
     spare = [column for column in range(width) if column not in (first, second)]
@@ -103,9 +104,10 @@ def _find_header(cells: Cells, name: str) -> tuple[list[str], int]:
             return _words(row), index + 1
     top = next((index for index, row in enumerate(rows) if all(map(is_number, row[:2]))), 0)
     if top and cells.each(is_number, pairs[top:][pairs[top:] > 0]).all():  # numbers, below words
-        has_number = any(map(is_number, rows[top - 1][:2]))
+        above = rows[top - 1]  # with a blank corner and numbers, it heads a matrix
+        has_number = any(map(is_number, above[:2] if above[0] else above))
         if not has_number and not _resembles(cells, pairs[top - 1], pairs[: top - 1], False):
-            return _words(rows[top - 1]), top
+            return _words(above), top
     opening = f"{name}, line {cells.lines[0]}: {' '.join(rows[0])!r:.60}"
     order, size = str(len(np.setdiff1d(pairs[1:], 0))), str(len(cells) - 1)
     if len(cells) > 2 and rows[0] in ([order, size], [size, size], [rows[0][0]] * 2 + [size]):
