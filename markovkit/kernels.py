@@ -1,19 +1,77 @@
-"""How loops are compiled: on first use, cached on disk, and without the interpreter lock."""
+"""How loops are compiled: on first use, cached on disk, and without the interpreter lock.
 
+Whatever is wrong with the cache costs only the time to compile again.
+"""
+
+import hashlib
+import pickle
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeVar, cast
+from typing import TypeVar, cast
 
 import numba
+from numba.core import caching, event, serialize
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+from markovkit import progress
+
+Function = TypeVar("Function", bound=Callable[..., object])
 
 
-def _compiler(**options: Any) -> Callable[[Function], Function]:
+class _CheckedFiles(caching.IndexDataCacheFile):
+    """Each file of machine code says what it was compiled from, and carries a checksum.
+
+    Numba writes its index before the code, and reuses the names of files. So after a full disk or
+    a race, the index could point to the code of an older source or of another signature.
+    """
+
+    def save(self, key: object, data: object) -> None:
+        body = serialize.dumps((self._source_stamp, key, data))
+        super().save(key, (hashlib.sha256(body).digest(), body))
+
+    def load(self, key: object) -> object:
+        with suppress(Exception):  # unpickling damaged bytes can raise anything
+            checksum, body = super().load(key)
+            if checksum == hashlib.sha256(body).digest():
+                stamp, saved_key, data = pickle.loads(body)
+                if (stamp, saved_key) == (self._source_stamp, key):
+                    return data
+        return None
+
+    def _load_index(self) -> dict[object, str]:
+        try:
+            return dict(super()._load_index())
+        except Exception:
+            return {}
+
+
+class _Cache(caching.FunctionCache):
+    def __init__(self, function: Callable[..., object]) -> None:
+        super().__init__(function)
+        stamp = self._impl.locator.get_source_stamp()
+        self._cache_file = _CheckedFiles(self.cache_path, self._impl.filename_base, stamp)
+
+    def save_overload(self, sig: object, data: object) -> None:
+        with suppress(OSError):  # full or read-only
+            super().save_overload(sig, data)
+
+
+class _Announcer(event.Listener):
+    def on_start(self, started: event.Event) -> None:
+        if str(started.data["dispatcher"].py_func.__module__).startswith("markovkit."):
+            progress.compiling.give()
+
+    def on_end(self, ended: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())
+
+
+def _compiler(**options: object) -> Callable[[Function], Function]:
     def compile_on_first_use(function: Function) -> Function:
         compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
         with suppress(RuntimeError):  # nowhere to write a cache: compile in each run instead
-            compiled.enable_caching()
+            compiled._cache = _Cache(function)  # as `enable_caching` does, with Numba's own class
         return cast(Function, compiled)
 
     return compile_on_first_use

@@ -20,10 +20,20 @@ import typer
 
 from markovkit import progress
 from markovkit.cli.output import print_text, printable
-from markovkit.cli.status import StatusLine
 from markovkit.errors import MarkovkitError
 
-COMMANDS = ("compare", "time", "tail", "simulate", "matrix", "drift", "chain", "learn", "sweep")
+COMMANDS = (
+    "compare",
+    "time",
+    "tail",
+    "simulate",
+    "matrix",
+    "drift",
+    "chain",
+    "learn",
+    "sweep",
+    "check",
+)
 
 REFUSED, INTERRUPTED = 2, 130
 _GRACE_SECONDS = 1.5
@@ -44,8 +54,7 @@ def main() -> None:
 
 def run(arguments: Sequence[str]) -> int:
     """Run one command in this process, and return its exit status."""
-    status_line = StatusLine()
-    installed = progress.display.set(status_line)
+    installed = progress.display.set(progress.StatusLine())
     try:
         _program(arguments).main(list(arguments) or ["--help"], prog_name="markovkit")
     except SystemExit as ending:
@@ -64,7 +73,6 @@ def run(arguments: Sequence[str]) -> int:
         return _refuse("the job ran out of memory; try a smaller one")
     finally:
         progress.display.reset(installed)
-        status_line.close()
     return 0
 
 
@@ -123,4 +131,4 @@ def _enforce_interrupts() -> None:
         time.sleep(_GRACE_SECONDS)
         os._exit(INTERRUPTED)
 
-    threading.Thread(target=watch, daemon=True).start()
+    threading.Thread(target=watch, name=progress.OWN_THREAD, daemon=True).start()

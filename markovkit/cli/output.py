@@ -12,6 +12,7 @@ from typing import Any
 
 from markovkit.numbers.bounds import Bounds, number_json
 from markovkit.numbers.rationals import decimal_text, fraction_text
+from markovkit.progress import printable as printable
 
 BROKEN_PIPE = 141  # what a shell reports for a program that SIGPIPE ended
 
@@ -79,13 +80,6 @@ def shown(value: Any) -> str:
 
 def _trimmed(decimal: str) -> str:
     return re.sub(r"(\.\d*?[1-9])0+$|\.0+$", r"\1", decimal)
-
-
-def printable(text: str) -> str:
-    """Spell out control characters, so that a label in a file cannot drive the terminal."""
-    if text.isprintable():
-        return text
-    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
 
 
 def _json_value(value: Any) -> Any:

@@ -3,6 +3,10 @@
 Workers take jobs from a shared counter, so that none waits for the parent between small jobs, and
 send back their rows. Before a large job, a worker sends the bytes that it needs and waits for
 leave. A worker that dies costs only its own job.
+
+On Linux the workers are forked, and so start at once with the kernels loaded. But a fork copies
+the locks that other threads hold, and would wait on them for ever. So if there are any, or off
+Linux, a fresh interpreter runs the workers and passes on their rows.
 """
 
 import gc
@@ -10,17 +14,19 @@ import multiprocessing
 import os
 import selectors
 import signal
+import subprocess
 import sys
 import threading
 import time
 import warnings
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from contextlib import suppress
-from typing import Any
+from ctypes import c_longlong
+from multiprocessing.connection import Connection
 
 from markovkit import progress
 from markovkit.errors import MarkovkitError
-from markovkit.machine import free_memory, thread_count
+from markovkit.machine import free_memory, has_other_threads, thread_count
 from markovkit.sweep.jobs import Job
 from markovkit.sweep.rows import Cells
 
@@ -28,12 +34,57 @@ WORKER_BYTES = 2**28  # a worker's own libraries and compiled code
 SMALL_SHARE = 0.2  # of free memory, for the jobs that need not ask
 NAP_SECONDS = 0.01  # waking for each tiny job's row would take a core from a worker
 
-# A fork starts at once, with kernels loaded, and does not run the user's script again.
-_CONTEXT: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+if sys.platform == "linux":
+    _CONTEXT = multiprocessing.get_context("fork")
+else:
+    _CONTEXT = multiprocessing.get_context("spawn")
 
 
 def run_locally(jobs: list[Job], workers: int | None) -> Generator[Cells, None, None]:
     """Yield each row as its job ends. Closing the generator ends the workers."""
+    if sys.platform != "linux" or has_other_threads():
+        return _run_apart(jobs, workers)
+    return _run_workers(jobs, workers)
+
+
+def _run_apart(jobs: list[Job], workers: int | None) -> Generator[Cells, None, None]:
+    """Unlike multiprocessing's spawn, this does not run the user's script again."""
+    pipe, theirs = multiprocessing.Pipe()
+    code = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import _relay; _relay(0)"
+    command = [sys.executable, "-c", code, *map(str, sys.path)]
+    with theirs:  # in a session of its own, Ctrl-C does not reach it
+        relay = subprocess.Popen(command, stdin=theirs.fileno(), start_new_session=True)
+    try:
+        pipe.send((jobs, workers))
+        while (reply := pipe.recv()) is not None:
+            if isinstance(reply, MarkovkitError):
+                raise reply
+            if isinstance(reply, str):
+                progress.compiling.give()
+            else:
+                yield reply
+    except (EOFError, OSError) as error:
+        raise MarkovkitError("the process that runs the sweep's workers has ended") from error
+    finally:
+        relay.kill()  # its workers end with it
+        relay.wait()
+        pipe.close()
+
+
+def _relay(descriptor: int) -> None:
+    pipe = Connection(descriptor)
+    jobs, workers = pipe.recv()
+    progress.compiling.say = pipe.send
+    _end_after(lambda: pipe.poll(None))  # nothing more is sent, so this waits for the caller's end
+    try:
+        for cells in _run_workers(jobs, workers):
+            pipe.send(cells)
+        pipe.send(None)
+    except MarkovkitError as error:
+        pipe.send(error)
+
+
+def _run_workers(jobs: list[Job], workers: int | None) -> Generator[Cells, None, None]:
     memory = free_memory()
     count = min(len(jobs), workers or max(1, min(thread_count(), memory // (4 * WORKER_BYTES))))
     queue = _Queue(jobs, small=SMALL_SHARE * memory / count)
@@ -60,6 +111,9 @@ def run_locally(jobs: list[Job], workers: int | None) -> Generator[Cells, None, 
                 except (EOFError, OSError):
                     selector.unregister(worker.pipe)
                     index, reply = worker.bury(jobs)
+                if isinstance(reply, str):
+                    progress.compiling.give()
+                    continue
                 if not isinstance(reply, dict):
                     asked[worker] = reply
                     continue
@@ -78,9 +132,9 @@ class _Queue:
 
     def __init__(self, jobs: list[Job], small: float) -> None:
         self.jobs, self.small = jobs, small
-        self.next, self.lock = _CONTEXT.RawValue("q", 0), _CONTEXT.Lock()
+        self.next, self.lock = _CONTEXT.RawValue(c_longlong, 0), _CONTEXT.Lock()
 
-    def claim(self, current: Any) -> int:
+    def claim(self, current: c_longlong) -> int:
         self.lock.acquire(timeout=10)  # held any longer, it belongs to a worker that was killed
         current.value = self.next.value
         self.next.value = current.value + 1
@@ -91,10 +145,10 @@ class _Queue:
 class _Worker:
     def __init__(self, queue: _Queue) -> None:
         self.pipe, theirs = _CONTEXT.Pipe()
-        self._current = _CONTEXT.RawValue("q", -1)
+        self._current = _CONTEXT.RawValue(c_longlong, -1)
         arguments = (theirs, queue, self._current)
         self.process = _CONTEXT.Process(target=_serve, args=arguments, daemon=True)
-        # Python warns of other threads' locks. A worker uses none of ours: see `in_parallel`.
+        # Python warns of other threads' locks. Ours hold none that a worker uses.
         with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
             self.process.start()
         theirs.close()
@@ -118,7 +172,7 @@ def _end(workers: list[_Worker]) -> None:
         worker.pipe.close()
 
 
-def _serve(pipe: Any, queue: _Queue, current: Any) -> None:
+def _serve(pipe: Connection, queue: _Queue, current: c_longlong) -> None:
     def reserve(size: float) -> None:
         if size > queue.small:
             pipe.send((index, size))
@@ -127,14 +181,18 @@ def _serve(pipe: Any, queue: _Queue, current: Any) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # on Ctrl-C, the parent ends its workers
     progress.display.set(None)
     gc.freeze()  # collecting the parent's objects would copy all their pages
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+    progress.compiling.say = lambda text: pipe.send((index, text))
+    if parent := multiprocessing.parent_process():
+        _end_after(parent.join)
     with suppress(EOFError, OSError):
         while (index := queue.claim(current)) < len(queue.jobs):
             pipe.send((index, queue.jobs[index].run(reserve)))
         pipe.recv()  # wait to be ended
 
 
-def _end_with_parent() -> None:
-    parent: Any = multiprocessing.parent_process()
-    parent.join()
-    os._exit(1)
+def _end_after(wait: Callable[[], object]) -> None:
+    def watch() -> None:
+        wait()
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()

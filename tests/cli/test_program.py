@@ -4,13 +4,10 @@ import os
 import signal
 import subprocess
 import sys
-import threading
 from pathlib import Path
 
 import pytest
 
-from markovkit import progress
-from markovkit.cli import status
 from markovkit.cli.main import COMMANDS
 
 PROGRAM = [sys.executable, "-m", "markovkit"]
@@ -31,23 +28,6 @@ def test_running_out_of_memory_is_a_refusal(shell, monkeypatch):
     assert "out of memory" in shell("time cycle:4", status=2).err
 
 
-def test_only_long_work_shows_progress(monkeypatch, capsys):
-    monkeypatch.setattr(status, "LOG_SECONDS", 0.01)
-    for quiet, expected in [(100, False), (0, True)]:
-        monkeypatch.setattr(status, "QUIET_SECONDS", quiet)
-        line, printed = status.StatusLine(), ""
-        installed = progress.display.set(line)
-        with progress.task("Counting", 4) as advance:
-            advance(1)
-            for _ in range(1000 if expected else 5):
-                threading.Event().wait(0.01)
-                if "Counting 25%" in (printed := printed + capsys.readouterr().err):
-                    break
-        progress.display.reset(installed)
-        line.close()
-        assert ("Counting 25%" in printed) == expected
-
-
 def test_help_loads_no_heavy_library():
     code = "import sys; from markovkit.cli.main import run; run(['-h']); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], check=True, **PIPES).stdout.split()
@@ -65,7 +45,7 @@ def test_a_closed_pipe_ends_quietly():
 
 @linux_only
 def test_ctrl_c_ends_a_long_job():
-    code = "from markovkit.cli import main, status; status.LOG_SECONDS = 0.1; main.main()"
+    code = "from markovkit.cli import main; main.progress.LOG_SECONDS = 0.1; main.main()"
     command = [sys.executable, "-c", code, "simulate", "complete:100", "--max-steps", str(10**15)]
 
     def allow_interrupts():  # a shell's background jobs start with them ignored

@@ -1,5 +1,6 @@
 """A real scheduler and two worker processes, all on 127.0.0.1 and without dashboards."""
 
+import logging
 import socket
 import subprocess
 import sys
@@ -8,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from types import SimpleNamespace
 
+import psutil
 import pytest
 
 from markovkit import InputError, MarkovkitError, sweep
@@ -77,7 +79,13 @@ def test_a_cluster_gives_the_local_file_even_if_a_worker_dies(scheduler, workers
     assert there.read_bytes() == here.read_bytes()
 
 
-def test_a_lost_scheduler_stops_the_sweep_and_marks_no_job_as_failed(scheduler, tmp_path):
+def test_a_lost_scheduler_stops_the_sweep_and_marks_no_job_as_failed(
+    scheduler, tmp_path, monkeypatch
+):
+    logged = []
+    handler = logging.Handler()
+    handler.emit = logged.append
+    monkeypatch.setattr(logging.getLogger("distributed.client"), "handlers", [handler])
     path = tmp_path / "results.csv"
     with ThreadPoolExecutor(1) as pool:
         running = pool.submit(sweep.run, "cycle:4..6", path, scheduler=scheduler.scheduler_address)
@@ -87,6 +95,7 @@ def test_a_lost_scheduler_stops_the_sweep_and_marks_no_job_as_failed(scheduler, 
         with pytest.raises(MarkovkitError, match="scheduler was lost"):
             running.result(timeout=120)
     assert path.read_text().count("\n") == 1
+    assert not any(record.exc_info for record in logged)
 
 
 def test_a_job_blamed_for_a_neighbours_crash_is_tried_alone(monkeypatch):
@@ -104,11 +113,33 @@ def test_a_job_blamed_for_a_neighbours_crash_is_tried_alone(monkeypatch):
 
     run.__module__, run.__qualname__ = Job.run.__module__, Job.run.__qualname__  # travels by name
     monkeypatch.setattr(Job, "run", run)
-    options = {"n_workers": 1, "processes": False, "scheduler_kwargs": {"dashboard": False}}
-    with distributed.LocalCluster(**options, **LOOPBACK, protocol="tcp") as running:
+    with threaded_cluster() as running:
         rows = sweep.run("cycle:4..6", scheduler=running)
     assert [row["status"] for row in rows] == ["ok", "failed", "ok"]
     assert sorted(tries[3:]) == ["cycle:4", "cycle:5"]
+
+
+def threaded_cluster(**options):
+    options |= {"n_workers": 1, "processes": False, "scheduler_kwargs": {"dashboard": False}}
+    return distributed.LocalCluster(**options, **LOOPBACK, protocol="tcp")
+
+
+@pytest.mark.parametrize("agreeing", [1, 2], ids=["at the start", "joining later"])
+def test_a_worker_with_other_code_gives_no_row(monkeypatch, tmp_path, agreeing):
+    digests = iter(["ours"] * agreeing)
+    monkeypatch.setattr(cluster, "source_digest", lambda: next(digests, "theirs"))
+    with threaded_cluster() as running, pytest.raises(MarkovkitError, match="another version"):
+        sweep.run("cycle:4", tmp_path / "results.csv", scheduler=running)
+    assert (tmp_path / "results.csv").read_text().count("\n") == 1
+
+
+def test_a_job_past_a_workers_memory_limit_is_refused():
+    limit = 2 * psutil.Process().memory_info().rss
+    with threaded_cluster(memory_limit=limit) as running:
+        huge = f"path:{limit // 64}"  # listing its edges takes all of that
+        rows = sweep.run(["cycle:4", huge], kind="simulate", runs=2, max_steps=1, scheduler=running)
+    assert [row["status"] for row in rows] == ["cut off", "refused"]
+    assert "memory" in rows[1]["message"]
 
 
 def test_an_unreachable_scheduler(monkeypatch):

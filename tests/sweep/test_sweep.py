@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 from fractions import Fraction
 
@@ -15,6 +16,7 @@ import pytest
 
 from markovkit import InputError, Process, TooLargeError, sweep
 from markovkit.cli.main import run as command
+from markovkit.numbers.rationals import precision
 from markovkit.plots.sweep import sweep as draw
 from markovkit.sweep import local, table
 from markovkit.sweep.jobs import Job
@@ -29,6 +31,12 @@ def loaded_kernels():
     """Workers inherit these, instead of each loading its own."""
     Process("cycle:6").compare(runs=2)
     Process("complete:6").absorption_time(exact=True)
+
+
+@pytest.fixture(autouse=True)
+def forked(monkeypatch):
+    """The threads of pytest and of earlier tests use nothing of markovkit."""
+    monkeypatch.setattr(local, "has_other_threads", lambda: False)
 
 
 @pytest.fixture
@@ -193,6 +201,34 @@ def test_large_jobs_wait_for_memory(monkeypatch, share, overlap):
     )
     assert any(later[0] < earlier[1] for earlier, later in zip(spans, spans[1:])) == overlap
     assert spans[2][0] > min(spans[0][1], spans[1][1])  # never all three at once
+
+
+def test_a_lock_that_another_thread_holds_does_not_reach_the_workers(monkeypatch):
+    from numba.core.compiler_lock import global_compiler_lock
+
+    is_held, is_done, run = threading.Event(), threading.Event(), Job.run
+
+    def hold():
+        with precision(64), global_compiler_lock:
+            is_held.set()
+            is_done.wait()
+
+    def forked_run(job, reserve):
+        """What a forked worker would do, with a limit on its wait."""
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)
+        signal.alarm(2)
+        with precision(64):
+            return run(job, reserve)
+
+    monkeypatch.undo()
+    monkeypatch.setattr(Job, "run", forked_run)
+    threading.Thread(target=hold).start()
+    try:
+        is_held.wait()
+        rows = sweep.run(["cycle:4", nx.cycle_graph(5)], kind="exact", workers=1)
+    finally:
+        is_done.set()
+    assert [row["exact"] for row in rows] == ["10", "1362/67"]
 
 
 def test_a_file_cut_anywhere_is_completed(path):
