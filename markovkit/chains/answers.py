@@ -21,7 +21,7 @@ from markovkit.matrix.weights import Weights
 from markovkit.numbers.bounds import RTOL, Bounds, check_rtol
 from markovkit.numbers.bounds_array import BoundsArray
 from markovkit.numbers.rationals import from_flint
-from markovkit.solve.system import MIN_RTOL
+from markovkit.solve import MIN_RTOL
 
 Formula = Callable[..., Numbers]
 """(arithmetic, starts) → answers."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from markovkit.chains import matrices
 from markovkit.chains.matrices import Entry, Matrix
-from markovkit.chains.states import Names
+from markovkit.chains.states import Names, OrbitStates
 from markovkit.errors import PrecisionError
 from markovkit.machine import require_memory
 from markovkit.matrix.rates import Rates
@@ -55,7 +55,8 @@ def to_pandas(matrix: Matrix, names: Names, exact: bool) -> "DataFrame":
     is_exact = exact or matrices.is_symbolic(matrix)
     states = pandas.Index(list(names.states), tupleize_cols=False)
     entries = to_fractions(matrix) if is_exact else to_numpy(matrix)
-    return pandas.DataFrame(entries, states.rename("from"), states.rename("to"))
+    kind = " orbit" if isinstance(names.states, OrbitStates) else ""
+    return pandas.DataFrame(entries, states.rename(f"from{kind}"), states.rename(f"to{kind}"))
 
 
 def to_networkx(matrix: Matrix, names: Names, exact: bool) -> "DiGraph":
@@ -64,6 +65,11 @@ def to_networkx(matrix: Matrix, names: Names, exact: bool) -> "DiGraph":
     states = list(names.states)
     graph = networkx.DiGraph()
     graph.add_nodes_from(states)
+    if isinstance(names.states, OrbitStates):
+        graph.graph["states"] = "orbits"
+        networkx.set_node_attributes(
+            graph, dict(zip(states, names.states.orbit_sizes)), "orbit_size"
+        )
     if exact or matrices.is_symbolic(matrix):
         rows = (matrices.row(matrix, i) for i in range(len(states)))
         edges = [(i, j, weight) for i, row in enumerate(rows) for j, weight in row.items()]

@@ -102,15 +102,18 @@ def summary(model: Model) -> str:
 def to_html(model: Model) -> str:
     """The first and last few states, each with its first few successors."""
     states = model.names.states
+    sizes = states.orbit_sizes if isinstance(states, OrbitStates) else ()
 
     def line(state: int) -> list[str]:
         row = sorted(matrices.row(model.matrix, state).items())
         moves = [f"{shown(states[column])}: {number_text(value)}" for column, value in row[:6]]
         if len(row) > 6:
             moves.append(f"... ({len(row):,} in all)")
-        return [shown(states[state]), ", ".join(moves)]
+        size = [number_text(Fraction(int(sizes[state])))] if len(sizes) else []
+        return [shown(states[state]), *size, ", ".join(moves)]
 
-    header = ["state", "rates" if matrices.is_continuous(model.matrix) else "probabilities"]
+    entries = "rates" if matrices.is_continuous(model.matrix) else "probabilities"
+    header = [model.names.kind, "size", entries] if len(sizes) else [model.names.kind, entries]
     return html_table(header, preview(len(states), 12, line), summary(model))
 
 

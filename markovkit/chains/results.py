@@ -246,7 +246,7 @@ class StateValues(Mapping[State, Value], Generic[Value]):
             columns = {"value": value, "lower": lower, "upper": upper}
         if not isinstance(self._numbers.constant(0), Bounds):
             columns["exact"] = np.asarray(self, object)
-        index = pandas.Index(list(self), name="state", tupleize_cols=False)
+        index = pandas.Index(list(self), name=self._names.kind, tupleize_cols=False)
         return pandas.DataFrame(columns, index)
 
     def _spread(self, floats: np.ndarray) -> np.ndarray:
@@ -269,7 +269,7 @@ class StateValues(Mapping[State, Value], Generic[Value]):
         return "{" + separator.join(pairs) + "}"
 
     def _repr_html_(self) -> str:
-        return html_table(["state", "value"], preview(len(self), 24, self._line))
+        return html_table([self._names.kind, "value"], preview(len(self), 24, self._line))
 
 
 def _is_nonzero(value: object) -> bool:

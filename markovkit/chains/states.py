@@ -133,6 +133,11 @@ class Names:
             for name, members in (labels or {}).items()
         }
 
+    @property
+    def kind(self) -> str:
+        """What to call a state in a heading."""
+        return "orbit" if isinstance(self.states, OrbitStates) else "state"
+
     @cached_property
     def _positions(self) -> dict[Hashable, int]:
         return {state: index for index, state in enumerate(self.states)}

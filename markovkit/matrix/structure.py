@@ -2,16 +2,21 @@
 
 Two states communicate when each can reach the other. A class that cannot be left is closed, and
 its states are recurrent. A class's period is the gcd of the lengths of its cycles.
+
+SciPy's csgraph cannot halt at some states without copying the graph, and does not give the order
+of its search, on which periods and the solver rely. So the search is written here.
 """
 
 from functools import cached_property
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 
 from markovkit.kernels import inlined, kernel
 from markovkit.matrix.weights import Weights
 from markovkit.prefetch import prefetch
+
+Items = TypeVar("Items", list, tuple, np.ndarray)
 
 _LAST = 2**31 - 1
 
@@ -34,7 +39,8 @@ class Structure:
         roots = np.arange(size, dtype=np.int32) if roots is None else roots.astype(np.int32)
         rank, lists = np.zeros(size, np.int32), np.empty((4, size), np.uint32)
         stacks = np.empty((size, 3), np.int32), np.empty(size, np.uint64)
-        self.count, seen = _search(*self._graph, roots, rank, lists, stacks)
+        count, seen = _search(*self._graph, roots, rank, lists, stacks)
+        self.count = int(count)
         self.component, (self.order, self._depths) = rank, lists[:2, :seen]
 
     @cached_property
@@ -95,21 +101,29 @@ class Partition:
     def sizes(self) -> np.ndarray:
         return self.starts[1:] - self.starts[:-1]
 
-    def split(self, items: Any) -> list[Any]:
+    def split(self, items: Items) -> list[Items]:
         """Cut a sequence that runs parallel to `members` into blocks."""
         starts = self.starts.tolist()
         return [items[start:end] for start, end in zip(starts, starts[1:])]
 
 
 @inlined
-def _edges(indptr: Any, stopped: Any, state: Any) -> tuple[Any, Any]:
+def _edges(
+    indptr: np.ndarray, stopped: np.ndarray, state: np.integer
+) -> tuple[np.uint64, np.uint64]:
     return indptr[state], indptr[state] if stopped[state] else indptr[state + np.uint32(1)]
 
 
 @kernel
 def _search(
-    indptr: Any, indices: Any, stopped: Any, roots: Any, rank: Any, lists: Any, stacks: Any
-) -> tuple[Any, Any]:
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    stopped: np.ndarray,
+    roots: np.ndarray,
+    rank: np.ndarray,
+    lists: np.ndarray,
+    stacks: tuple[np.ndarray, np.ndarray],
+) -> tuple[np.uint64, np.uint64]:
     """Tarjan's strong components, without recursion. Returns the counts of classes and states.
 
     `rank` is 0 before a state is seen, then the number of its visit, and _LAST − c once it is in
@@ -159,7 +173,13 @@ def _search(
 
 
 @kernel
-def _open_leaking(indptr: Any, indices: Any, stopped: Any, component: Any, closed: Any) -> None:
+def _open_leaking(
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    stopped: np.ndarray,
+    component: np.ndarray,
+    closed: np.ndarray,
+) -> None:
     for state, own in enumerate(component):
         if own > 0 and closed[own]:  # class 0 has none below it to lead to
             for edge in range(*_edges(indptr, stopped, state)):
@@ -168,7 +188,13 @@ def _open_leaking(indptr: Any, indices: Any, stopped: Any, component: Any, close
 
 @kernel
 def _spread(
-    indptr: Any, indices: Any, stopped: Any, component: Any, order: Any, marked: Any, flags: Any
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    stopped: np.ndarray,
+    component: np.ndarray,
+    order: np.ndarray,
+    marked: np.ndarray,
+    flags: np.ndarray,
 ) -> None:
     """`order` puts each class after all that it leads to, so one pass is enough."""
     for state in order:
@@ -181,8 +207,13 @@ def _spread(
 
 @kernel
 def _periods(
-    indptr: Any, indices: Any, stopped: Any, component: Any, depth: Any, count: int
-) -> Any:
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    stopped: np.ndarray,
+    component: np.ndarray,
+    depth: np.ndarray,
+    count: int,
+) -> np.ndarray:
     """A class is a subtree of the search, so each of its edges closes a cycle modulo the period."""
     periods = np.zeros(count, np.int64)
     for state, own in enumerate(component):
@@ -195,7 +226,7 @@ def _periods(
 
 
 @kernel
-def _group(groups: Any, block: Any, members: Any, starts: Any) -> int:
+def _group(groups: np.ndarray, block: np.ndarray, members: np.ndarray, starts: np.ndarray) -> int:
     """A counting sort that returns the number of blocks. No group exceeds the last state."""
     number, count = members, 0  # each group's block, until the members overwrite it
     number[:] = -1

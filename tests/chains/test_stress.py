@@ -14,12 +14,17 @@ from chain_oracle import (
     halted,
     hitting_chance,
     inverse,
+    occupation,
+    rate_chance,
+    rate_stationary,
     reach,
     stationary,
+    stopped_rates,
     times,
 )
 
 from markovkit import Chain
+from markovkit.chains import Reward
 
 # A quick slice by default; MARKOVKIT_STRESS=10000 runs the whole hunt.
 CHAINS = int(os.environ.get("MARKOVKIT_STRESS", 40))
@@ -174,4 +179,73 @@ def test_no_bound_misses_the_exact_answer(batch):
             *hitting_answers(chain, matrix, target, law, rewards),
             *long_run_answers(chain, matrix, law, rewards),
         ):
+            assert_encloses(ask(rtol=rtol), expected, rtol)
+
+
+def random_rates(rng):
+    """A chain with rates from 1e-150 to 1e150, and those rates. Some states have none."""
+    size, powers = rng.randint(1, 7), rng.choice([0, 3, 20, 150, 150])
+    is_ring, as_floats = rng.random() < 0.5, rng.random() < 0.5
+    rates = [[F(0)] * size for _ in range(size)]
+    for i, row in enumerate(rates):
+        columns = rng.choices(range(size), k=rng.randint(0, 3))
+        for j in [(i + 1) % size, *columns] if is_ring else columns:
+            row[j] = F(rng.randint(1, 999), 100) * F(10) ** rng.randint(-powers, powers)
+    if not as_floats:
+        return Chain.from_rates(rates), rates
+    # Each row's exact reading of its floats is tested with the readers.
+    chain = Chain.from_rates(np.array(rates, float) * (1 - 2**-52))
+    return chain, [[chain.row(i).get(j, F(0)) for j in range(size)] for i in range(size)]
+
+
+def answers_in_continuous_time(chain, rates, target, avoid, law, reward):
+    states, start = range(len(rates)), dict(enumerate(law))
+    chance, stays = (
+        rate_chance(rates, target, avoid),
+        occupation(stopped_rates(rates, target | avoid)),
+    )
+    yield partial(chain.hitting_probability, target, avoid=avoid), chance
+    first = times(stays, chance)
+    second = [2 * x for x in times(stays, first)]
+    means = [mean if p == 1 else math.inf for mean, p in zip(first, chance)]
+    yield partial(chain.hitting_time, target, start, avoid=avoid), dot(law, means)
+    spreads = {i: second[i] / p - (first[i] / p) ** 2 for i, p in enumerate(chance) if p}
+    yield partial(chain.hitting_time_variance, target, avoid=avoid, conditional=True), spreads
+
+    earned = [
+        F(str(reward.states[i]))
+        + sum(q * F(str(reward.transitions(i, j))) for j, q in enumerate(row))
+        for i, row in enumerate(rates)
+    ]
+    if all(p == 1 for p in rate_chance(rates, target)):
+        stays = occupation(stopped_rates(rates, target))
+        yield partial(chain.expected_visits, start, target=target), times(zip(*stays), law)
+        yield partial(chain.expected_reward, reward, target), times(stays, earned)
+
+    classes = closed_classes(rates)
+    laws = [rate_stationary(rates, members) for members in classes]
+    endings = [rate_chance(rates, members) for members in classes]
+    yield partial(chain.limiting_distribution, start), times(zip(*laws), times(endings, law))
+    yield partial(chain.average_reward, reward), times(zip(*endings), times(laws, earned))
+    departures = [(sum(rates[i]) - rates[i][i]) * sum(p[i] for p in laws) for i in states]
+    yield chain.return_time, [1 / x if x else math.inf for x in departures]
+    if len(classes[0]) == len(rates):
+        waits = [sum(occupation(stopped_rates(rates, {j}))[0]) for j in states]
+        yield chain.kemeny_constant, dot(laws[0], waits)
+
+
+@pytest.mark.parametrize("batch", range(BATCHES))
+def test_no_bound_misses_in_continuous_time(batch):
+    for seed in range(batch, CHAINS, BATCHES):
+        print("seed", seed)
+        rng = random.Random(seed)
+        chain, rates = random_rates(rng)
+        size, rtol = len(rates), rng.choice([1e-3, 1e-9, 1e-9, 1e-12, 3e-14])
+        target, avoid = {size - 1}, set(rng.choices(range(size), k=rng.choice([0, 1])))
+        law = [rng.choice([0, 1, F(1, 10**350)]) + (i == 0) for i in range(size)]
+        law = [F(p) / sum(law) for p in law]
+        pool = rng.choice([[0.0, 0.1, 3.0], [0.1, -0.1, 1e-290, -1e290], [0, 1, F(1, 10**400)]])
+        amounts = [rng.choices(pool, k=size) for _ in rates]
+        reward = Reward(rng.choices(pool, k=size), lambda i, j, amounts=amounts: amounts[i][j])
+        for ask, expected in answers_in_continuous_time(chain, rates, target, avoid, law, reward):
             assert_encloses(ask(rtol=rtol), expected, rtol)
