@@ -1,85 +1,137 @@
 """Reading and writing a chain, in the format that the file's name asks for."""
 
-from collections.abc import Iterable
+import gzip
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
-from functools import partial
+from dataclasses import dataclass
 from pathlib import Path
 
 from markovkit import progress
 from markovkit.chains import Chain
 from markovkit.errors import InputError, TooLargeError
-from markovkit.files import PathLike, read_text, replacing
-from markovkit.formats import delimited, explicit, matrix_market
+from markovkit.files import PathLike, plain_suffix, read_bytes, replacing
+from markovkit.formats import delimited, drn, explicit, matrix_market
 from markovkit.formats.latex import require_fit, to_latex
-from markovkit.formats.listing import Unusual
+from markovkit.formats.reading import Reading
+from markovkit.formats.side_files import Contents
 from markovkit.formats.stored_orbits import is_old_lumped_export, mark_orbits
-from markovkit.machine import require_memory
 
-FORMATS = ("csv", "tsv", "mtx", "prism", "storm", "latex")
 MAX_TABLE_STATES = 10_000
 
-_BY_SUFFIX = {".csv": "csv", ".tsv": "tsv", ".mtx": "mtx", ".tra": "prism", ".tex": "latex"}
+
+@dataclass(frozen=True)
+class Format:
+    suffix: str
+    read: Callable[[Path, Reading], Chain] | None  # None leaves it to the reader of tables
+    write: Callable[[Chain, Path, bool], Contents]  # the flag asks for a sparse table
+    keeps: tuple[str, ...] = ()
+
+
+_ALL = ("labels", "variables", "rewards")
+
+FORMATS = {
+    "csv": Format(".csv", None, lambda c, path, sparse: {path: delimited.write(c, ",", sparse)}),
+    "tsv": Format(".tsv", None, lambda c, path, sparse: {path: delimited.write(c, "\t", sparse)}),
+    "mtx": Format(
+        ".mtx",
+        matrix_market.read,
+        lambda c, path, _: {path: matrix_market.write(c)},
+        ("labels", "variables"),
+    ),
+    "prism": Format(".tra", explicit.read, lambda c, path, _: explicit.write(c, path, False), _ALL),
+    "storm": Format(".tra", explicit.read, lambda c, path, _: explicit.write(c, path, True), _ALL),
+    "drn": Format(".drn", drn.read, lambda c, path, _: {path: drn.write(c)}, _ALL),
+    "latex": Format(".tex", None, lambda c, path, _: {path: [to_latex(c)]}),
+}
+
+# Of two formats with one suffix, the first is the default.
+_BY_SUFFIX = {format.suffix: name for name, format in reversed(FORMATS.items())}
 _UNREADABLE = {
-    ".lab": "it holds only labels; give the .tra file beside it",
-    ".tex": "LaTeX is written, but not read",
-    **dict.fromkeys((".xlsx", ".xls", ".ods"), "save the sheet as CSV first"),
-    **dict.fromkeys((".gz", ".zip"), "unpack it first"),
     **dict.fromkeys(
-        (".pm", ".nm", ".sm", ".prism", ".jani", ".drn"),
-        "export the model's transitions as a .tra file first",
+        (".lab", ".sta", ".srew", ".trew", ".rew", ".markovkit"),
+        "it holds no transitions; give the .tra file beside it",
+    ),
+    ".tex": "LaTeX is written, but not read",
+    **dict.fromkeys((".xls", ".ods"), "save the sheet as CSV or .xlsx first"),
+    **dict.fromkeys((".zip", ".xz", ".bz2"), "unpack it first"),
+    **dict.fromkeys(
+        (".pm", ".nm", ".sm", ".prism", ".jani", ".umb", ".pexp"),
+        "export the model as a .tra or .drn file first",
     ),
 }
 
 
-def read_chain(path: PathLike, *, normalize: bool = False, transpose: bool = False) -> Chain:
-    """Read a .tra file of either dialect, a Matrix Market file, or else a table such as CSV.
+def read_chain(
+    path: PathLike,
+    *,
+    normalize: bool = False,
+    transpose: bool = False,
+    rates: bool = False,
+    absorbing: Iterable[str | int] = (),
+) -> Chain:
+    """Read a .drn, .tra or Matrix Market file, or else a table such as CSV. Any may be gzipped.
 
-    `transpose` is for a file in which each column, not each row, is a distribution.
-    `normalize` divides each row by its sum, whatever that is.
+    `normalize` divides each row by its sum, whatever that is. `transpose` is for a file in which
+    each column, not each row, is one state's. `rates` says that the entries are rates, where the
+    file does not. `absorbing` confirms labels of a table that have no row and look like slips.
+
+    >>> _ = Path("queue.tra").write_text("ctmc\\n0 1 2\\n1 0 6\\n")
+    >>> read_chain("queue.tra").hitting_time(1, start=0, exact=True)
+    Fraction(1, 2)
     """
-    path = Path(path)
-    suffix = path.suffix.lower()
-    if suffix in _UNREADABLE:
+    return open_chain(Path(path), Reading(normalize, transpose, rates), absorbing)[0]
+
+
+def open_chain(
+    path: Path, reading: Reading, absorbing: Iterable[str | int]
+) -> tuple[Chain, list[object]]:
+    """The chain, and the states of a table that were made absorbing because they had no row."""
+    if (suffix := plain_suffix(path)) in _UNREADABLE:
         raise InputError(f"cannot read {path}: {_UNREADABLE[suffix]}")
-    if path.is_file():
-        require_memory(4 * path.stat().st_size, f"reading {path}", "Use a smaller file.")
-    with progress.task(f"Reading {path.name}"):
-        text = read_text(path)
-        if not text.endswith("\n"):
-            text += "\n"
-        read = delimited.read
-        if suffix == ".tra":
-            read = partial(explicit.read, path)
-        elif suffix == ".mtx" or "%matrixmarket" in text[:100].lower():
-            read = matrix_market.read
-        try:
-            try:
-                chain = read(text, normalize, transpose, True)
-            except Unusual:
-                chain = read(text, normalize, transpose, False)
-        except (InputError, TooLargeError) as error:
-            raise type(error)(f"{path}: {error}") from None
+    if reading.normalize and reading.rates:
+        raise InputError("rates are not normalized; ask for one or the other")
+    if suffix not in _BY_SUFFIX and b"%matrixmarket" in read_bytes(path)[:100].lower():
+        suffix = ".mtx"
+    read = FORMATS[_BY_SUFFIX.get(suffix, "csv")].read
+    try:
+        with progress.task(f"Reading {path.name}"):
+            if read is None:
+                return delimited.read_table(path, **vars(reading), absorbing=absorbing)
+            chain = read(path, reading)
+    except (InputError, TooLargeError) as error:
+        if f" {path}" in str(error):
+            raise
+        raise type(error)(f"{path}: {error}") from None
     if is_old_lumped_export(chain):
         mark_orbits(chain)
-    return chain
+    return chain, []
 
 
 def choose_format(path: PathLike, format: str | None = None) -> str:
-    """The format that `write_chain` would use. Call it to refuse a bad name before long work."""
-    path = Path(path)
-    if format is None and (format := _BY_SUFFIX.get(path.suffix.lower())) is None:
-        raise InputError(f"cannot write {path}: its name must end in {', '.join(_BY_SUFFIX)}")
+    """The format that `write_chain` would use. Call it to refuse a bad name before long work.
+
+    >>> choose_format("dice.tra"), choose_format("dice.txt", "csv")
+    ('prism', 'csv')
+    """
+    path, suffix = Path(path), plain_suffix(path)
+    if format is None and (format := _BY_SUFFIX.get(suffix)) is None:
+        suffixes = ", ".join(sorted(_BY_SUFFIX))
+        raise InputError(f"cannot write {path}: its name must end in {suffixes}")
     if (format := format.lower()) not in FORMATS:
         raise InputError(f"unknown format {format!r}; choose from {', '.join(FORMATS)}")
-    if (format in ("prism", "storm")) != (path.suffix.lower() == ".tra"):
-        raise InputError(f"cannot write {path}: prism and storm files, and no others, end in .tra")
+    own = FORMATS[format].suffix
+    if own != suffix and {own, suffix} & {".tra", ".drn"}:  # readers know these only by name
+        raise InputError(f"cannot write {path} as {format}: such a file ends in {own}")
     if not path.parent.is_dir():
         raise InputError(f"cannot write {path}: there is no folder {path.parent}")
     return format
 
 
 def require_writable(states: int, format: str, sparse: bool = False) -> None:
-    """Refuse a chain too large for the format. Only its size is needed, so it need not be built."""
+    """Refuse a chain too large for the format. Only its size is needed, so it need not be built.
+
+    >>> require_writable(10**6, "csv", sparse=True)
+    """
     if format == "latex":
         require_fit(states)
     if format in ("csv", "tsv") and not sparse and states > MAX_TABLE_STATES:
@@ -95,24 +147,21 @@ def write_chain(
     """Write the chain so that `read_chain` gives it back exactly, and return the files written.
 
     `format` is one of FORMATS; a .tra file is PRISM's unless it says "storm". With `sparse`, a
-    table has one line for each transition. If anything fails, all old files are left whole.
+    table has one line for each transition. A name that ends in .gz is gzipped. If anything fails,
+    all old files are left whole.
+
+    >>> [file.name for file in write_chain(Chain([[0, 1], [1, 0]]), "swap.tra")]
+    ['swap.tra', 'swap.lab', 'swap.markovkit']
     """
     path, format = Path(path), choose_format(path, format)
     require_writable(len(chain), format, sparse)
-    files: dict[Path, Iterable[str] | None]
-    if format in ("prism", "storm"):
-        files = explicit.write(chain, path, storm=format == "storm")
-    elif format == "mtx":
-        files = {path: matrix_market.write(chain)}
-    elif format == "latex":
-        files = {path: [to_latex(chain)]}
-    else:
-        files = {path: delimited.write(chain, "," if format == "csv" else "\t", sparse)}
+    files = FORMATS[format].write(chain, path, sparse)
     written = {file: lines for file, lines in files.items() if lines is not None}
     with ExitStack() as pending:
         for target, lines in written.items():
             scratch = pending.enter_context(replacing(target))
-            with scratch.open("w", encoding="utf-8", newline="\n") as file:
+            opener = gzip.open if target.suffix.lower() == ".gz" else open
+            with opener(scratch, "wt", encoding="utf-8", newline="\n") as file:
                 file.writelines(lines)
     for stale in files.keys() - written.keys():
         stale.unlink()

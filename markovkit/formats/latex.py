@@ -53,7 +53,8 @@ def require_fit(states: int) -> None:
 def to_latex(chain: Chain) -> str:
     r"""The exact matrix as an array, with the states above and on the left.
 
-    `chain` may be symbolic. If its states are orbits, they are numbered, and each row gives one
+    `chain` may be symbolic. In continuous time the matrix is the generator.
+    If its states are orbits, they are numbered, and each row gives one
     word of its orbit, in + and − for C and D, and the orbit's size.
 
     >>> print(to_latex(Chain([["1/2", "1/2"], [0, 1]], ["a", "b"])), end="")
@@ -78,6 +79,8 @@ def to_latex(chain: Chain) -> str:
     ]
     for state, left in enumerate(zip(*margin.values())):
         row = chain.row_at(state)
+        if chain.is_continuous:
+            row[state] = -sum((rate for j, rate in row.items() if j != state), Fraction(0))
         entries = [_entry(row[column]) if column in row else "0" for column in range(size)]
         lines.append(" & ".join([*left, *entries]) + r" \\")
     return "\n".join([*lines, r"\end{array}}", ""])
@@ -110,5 +113,6 @@ def _entry(value: "Fraction | Expr") -> str:
         # SymPy copies a symbol's name as it is, on the view that it may be LaTeX already.
         awkward = [x for x in value.free_symbols if re.search(r"[#$%& ]|[^ -~]", str(x))]
         return latex(value, symbol_names={x: _text(str(x)) for x in awkward})
-    top, _, bottom = fraction_text(value).partition("/")
-    return rf"\frac{{{top}}}{{{bottom}}}" if bottom else top
+    top, _, bottom = fraction_text(abs(value)).partition("/")
+    sign = "-" if value < 0 else ""
+    return rf"{sign}\frac{{{top}}}{{{bottom}}}" if bottom else sign + top

@@ -6,7 +6,10 @@ introduced it, so an older markovkit refuses a file only if it would miss someth
     1 state     "rain"               the name of the next state
     1 label     ["wet", [0, 2]]      a named set of states
     2 orbits    [1, 4, 2]            the states are orbits, of these sizes if any are given
-    2 rename    ["a_b", "a-b"]       a label or reward as the file spells it, and its own name
+    2 variable  ["x", [0, 0, 1]]     a variable's value in each state
+    2 time      "continuous"         the entries are rates
+    2 rename    ["a_b", "a-b"]       a name as the file spells it, and as the chain does
+    2 exact     ["0.333…", "1/3"]    a decimal in the file, and the number that it stands for
     2 file      ["x.lab", "9f3c…"]   a file that was written with this one, and its digest
 """
 
@@ -24,7 +27,10 @@ from markovkit.formats.stored_orbits import mark_orbits, written_sizes
 
 Note = tuple[str, object]
 
-_VERSIONS = {"state": 1, "label": 1, "orbits": 2, "rename": 2, "file": 2}
+_VERSIONS = {
+    **dict.fromkeys(("state", "label"), 1),
+    **dict.fromkeys(("orbits", "variable", "time", "rename", "exact", "file"), 2),
+}
 
 # PRISM's reserved words. Storm's parser of properties shares many of them.
 _RESERVED = """
@@ -48,17 +54,28 @@ def on_states(chain: Chain) -> Iterator[Note]:
         yield "state", name
 
 
-def on_labels(chain: Chain) -> Iterator[Note]:
-    for name, rows in chain.names.labels.items():
-        yield "label", [cells.plain_name(name), rows.tolist()]
+def on_labels(chain: Chain, names: Iterable[Hashable]) -> Iterator[Note]:
+    for name in names:
+        yield "label", [cells.plain_name(name), chain.names.labels[name].tolist()]
 
 
-def spellings(names: Iterable[Hashable]) -> dict[Hashable, str]:
-    """A distinct identifier for each name, which PRISM and Storm accept.
+def on_variables(chain: Chain) -> Iterator[Note]:
+    for name, values in chain.variables.items():
+        yield "variable", [name, values.tolist()]
 
-    >>> spellings(["a-b", "a_b", 7, "F"])
+
+def on_decimals(decimals: cells.Decimals) -> Iterator[Note]:
+    for text, exact in decimals.rounded.items():
+        yield "exact", [text, exact]
+
+
+def spellings(chain: Chain) -> dict[Hashable, str]:
+    """A distinct identifier for each label, reward and variable, which PRISM and Storm accept.
+
+    >>> spellings(Chain([[1]], labels={"a-b": [0], "a_b": [], 7: [], "F": []}))
     {'a-b': 'a_b_', 'a_b': 'a_b', 7: '_7', 'F': 'F_'}
     """
+    names = [*chain.names.labels, *chain.rewards, *chain.variables]
     spelt = {name: re.sub("^(?=[0-9]|$)|[^A-Za-z0-9_]", "_", str(name)) for name in names}
     reserved = set(_RESERVED.split())
     legal = {word for name, word in spelt.items() if word == name} - reserved
@@ -107,7 +124,7 @@ class Notes:
         return names
 
     def pairs(self, kind: str) -> dict[str, int | str]:
-        """The notes `rename` or `file`, as a mapping."""
+        """The notes `rename`, `exact` or `file`, as a mapping."""
         found = {}
         for note in self._values(kind):
             match note:
@@ -117,9 +134,26 @@ class Notes:
                     raise _damaged(kind, note)
         return found
 
+    @property
+    def is_continuous(self) -> bool | None:
+        """None if the notes do not say."""
+        if (said := self._values("time")) not in ([], ["continuous"]):
+            raise _damaged("time", said)
+        return True if said else None
+
+    def exact(self, text: str) -> str:
+        """A file's text, with the fractions back in place of the decimals that stood for them."""
+        if not (fractions := self.pairs("exact")):
+            return text
+        return re.sub(r"\S+", lambda word: str(fractions.get(word[0], word[0])), text)
+
     def applied_to(self, chain: Chain) -> Chain:
-        """The chain, after its orbits and its labels are put on it."""
-        size = len(chain)
+        """The chain, once it has its own names, orbits, labels and variables again."""
+        size, own = len(chain), self.pairs("rename")
+        for named in (chain.names.labels, chain.rewards, chain.variables):
+            renamed = {own.get(str(word), word): value for word, value in named.items()}
+            named.clear()
+            named.update(renamed)
         for note in self._values("orbits"):
             match note:
                 case list(sizes) if len(sizes) in (0, size) and _are_integers(sizes):
@@ -132,11 +166,21 @@ class Notes:
                     chain.names.labels[name] = np.unique(np.array(rows, np.int64))
                 case _:
                     raise _damaged("label", note)
+        for note in self._values("variable"):
+            match note:
+                case [str() as name, list(values)] if len(values) == size and _are_alike(values):
+                    chain.variables[name] = np.array(values)
+                case _:
+                    raise _damaged("variable", note)
         return chain
 
 
 def _are_integers(values: list[object], limit: float = np.inf) -> bool:
     return all(type(value) is int and 0 <= value < limit for value in values)
+
+
+def _are_alike(values: list[object]) -> bool:
+    return set(map(type, values)) in ({int}, {bool})
 
 
 def _damaged(kind: str, note: object) -> InputError:

@@ -18,6 +18,9 @@ from markovkit.formats.notes import Note, Notes
 
 NOTES = ".markovkit"
 
+Contents = dict[Path, Iterable[str] | None]
+"""The text of each file to write, or None for a file that must go."""
+
 _OLD_NAMES = "(markovkit_state_1)\n"  # version 1 kept our names in NAME.sta, under this header
 # What follows NAME. PRISM numbers its rewards, and Storm's users name them.
 _ENDING = r"\.(?:lab|sta|markovkit)|([0-9]*)\.[st]rew|((?:\..+)?)\.(?:state|trans)\.rew"
@@ -75,10 +78,8 @@ class SideFiles:
             return Notes("".join(f"markovkit 1 state {name}\n" for name in names))
         return Notes()
 
-    def replaced_by(
-        self, texts: dict[str, list[str]], more: Iterable[Note]
-    ) -> dict[Path, Iterable[str] | None]:
-        """The new contents of each file, given by ending, and None for ours that must go."""
+    def replaced_by(self, texts: dict[str, list[str]], more: Iterable[Note]) -> Contents:
+        """What to write, given the new texts by their endings, and our notes."""
         digests = {ending: _digest(text) for ending, text in texts.items()}
         ours = self._ours()
         for ending, file in self.found.items():
@@ -88,7 +89,7 @@ class SideFiles:
                     "new chain. markovkit did not write it as it is. Move it, or use another name."
                 )
         listed = [("file", [ending, digest]) for ending, digest in digests.items()]
-        files: dict[Path, Iterable[str] | None] = {self.path: texts[".tra"]}
+        files: Contents = {self.path: texts[".tra"]}
         for ending, text in {**texts, NOTES: list(notes.lines([*listed, *more]))}.items():
             if ending != ".tra":
                 files[self.found.get(ending) or self._new_file(ending)] = text

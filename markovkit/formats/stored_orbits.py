@@ -28,7 +28,7 @@ def mark_orbits(chain: Chain, sizes: Sequence[int] = ()) -> None:
     """Make the states of a chain that was just read stand for orbits."""
     states = _StoredOrbits(chain.states)
     states.orbit_sizes = sizes
-    chain.states = chain.names.states = states
+    chain.names.states = states
 
 
 def is_old_lumped_export(chain: Chain) -> bool:

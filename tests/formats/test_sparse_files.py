@@ -1,4 +1,4 @@
-"""Matrix Market, PRISM and Storm. Each test runs through the general and the compiled reader."""
+"""Matrix Market, PRISM and Storm."""
 
 from fractions import Fraction as F
 
@@ -8,16 +8,14 @@ from scipy.io import mmwrite
 from scipy.sparse import coo_array
 
 from markovkit import InputError, MarkovkitError
-from markovkit.formats import listing, read_chain
+from markovkit.formats import read_chain
 
 BANNER = "%%MatrixMarket matrix coordinate real general\n"
 WALK = [[0, F(1, 4), F(3, 4)], [0, 1, 0], [0, 0, 1]]
 
 
-@pytest.fixture(params=[0, 10**9], ids=["compiled", "general"])
-def read(request, tmp_path, monkeypatch):
-    monkeypatch.setattr(listing, "COMPILED_FROM", request.param)
-
+@pytest.fixture
+def read(tmp_path):
     def read(suffix, text, labels=None, **options):
         (path := tmp_path / f"model.{suffix}").write_bytes(text.encode())
         if labels is not None:
@@ -79,8 +77,7 @@ def test_transpose(read):
     [
         ("tra", "2 2 2\n0 0 1 1\n1 0 1 1\n", "MDP"),
         ("tra", "MDP\n0 0 1 1\n", "MDP"),
-        ("tra", "# Transitions (CTMC)\n2 1\n0 1 1\n", "CTMC"),
-        ("tra", "ctmc\n0 1 1\n", "CTMC"),
+        ("tra", "# Transitions (IDTMC)\n2 1\n0 1 [0.1,1]\n", "type IDTMC"),
         ("tra", "ma\n0 0 1 1\n", "Markov automaton"),
         ("tra", "0 1 0.5\n", "its header is"),
         ("tra", "dtmc\n", "empty"),
