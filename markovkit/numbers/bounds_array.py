@@ -186,6 +186,43 @@ class BoundsArray:
         lower = self.lower * np.maximum((1 - error) * DOWN, 0) * DOWN
         return BoundsArray(lower, self.upper * ((1 + error) * UP) * UP, self.exponent)
 
+    def blurred(self, power: int) -> "BoundsArray":
+        """Allow for a further absolute error of 2**power."""
+        exponent = np.maximum(self.exponent, power)
+        lower, upper = self.scaled(-exponent).floats()
+        error = np.ldexp(1.0, np.maximum(power - exponent, -500).astype(np.int32))
+        return BoundsArray(np.maximum(lower - error, 0) * DOWN, (upper + error) * UP, exponent)
+
+    def envelope(self, groups: np.ndarray) -> "BoundsArray":
+        """For each entry, bounds that hold for every entry with the same group."""
+        groups = np.unique(groups, return_inverse=True)[1]
+        count = groups.max() + 1
+        exponent, lower, upper = np.full(count, _ZERO_EXPONENT), np.ones(count), np.zeros(count)
+        np.maximum.at(exponent, groups, self.exponent)
+        low, high = self.scaled(-exponent[groups]).floats()
+        np.minimum.at(lower, groups, low)
+        np.maximum.at(upper, groups, high)
+        return BoundsArray(lower, upper, exponent)[groups]
+
+    def floored(self, floor: float, power: int) -> "BoundsArray":
+        """Each nonzero entry below 2**(power − 1) gets the bounds [0, floor × 2**power].
+
+        `floor` is in [1/2, 1). The Fractions for a far smaller entry would be too long to make.
+        """
+        tiny = (self.exponent < power) & (self.upper > 0)
+        upper = np.where(tiny, floor, self.upper)
+        return BoundsArray(self.lower * ~tiny, upper, np.maximum(self.exponent, power))
+
+    def proportions(self, groups: np.ndarray) -> np.ndarray:
+        """Floats, or else Python ints, exactly proportional to the upper ends > 0 of each group."""
+        extreme = np.full(groups.max() + 1, _ZERO_EXPONENT)
+        np.maximum.at(extreme, groups, self.exponent)
+        if (shifts := self.exponent - extreme[groups]).min() > -900:
+            return np.ldexp(self.upper, shifts.astype(np.int32))
+        np.minimum.at(extreme, groups, self.exponent)
+        mantissas = np.ldexp(self.upper, 53).astype(np.int64).astype(object)
+        return mantissas << (self.exponent - extreme[groups]).astype(object)
+
     def widths(self) -> np.ndarray:
         """At least (upper − lower) / lower for each entry; zero for an exact zero."""
         with np.errstate(divide="ignore", invalid="ignore"):

@@ -1,26 +1,26 @@
 """A hunt for a false bound: each route against plain dense powers, exact or in long balls.
 
-Each seed is a chain, a start and a route. The oracle shares no code with the product.
+Each seed is a chain, a start, a kind of time and a route. The oracle shares no code with the
+product. Every candidate that a pass makes is checked, also those that are too wide to be used.
 """
 
 import os
 import random
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from fractions import Fraction as F
 from functools import cache, reduce
-from itertools import islice
 
 import numpy as np
 import pytest
 from flint import arb, arb_mat, ctx, fmpq, fmpq_mat
 
 import markovkit as mk
-from markovkit.chains.transient import evolution, hazards, powers, settling, stepping
+from markovkit.chains.transient import powers, stepping, trends
+from markovkit.chains.transient.questions import Vector
 
 # A quick slice by default; MARKOVKIT_STRESS=10000 runs the whole hunt.
 SEEDS = range(int(os.environ.get("MARKOVKIT_STRESS", 40)))
-ROUTES = ("floats", "pairs", "squares", "leaps", "leaps")
-LEAP_WORK = 3 * 10**4
+ROUTES = ("floats", "pairs", "squares", "trends", "trends")
 
 
 class Case:
@@ -48,7 +48,19 @@ class Case:
         spread = [F(rng.randint(1, 9), 10 ** rng.randint(0, span)) for _ in range(size)]
         self.shares = normalized(spread) if rng.random() < 0.4 else [F(i == 1) for i in range(size)]
         self.size, self.start = size, dict(enumerate(self.shares))
-        self.chain = mk.Chain(self.rows)
+        self.chain, self.unit = mk.Chain(self.rows), None
+        if seed % 2:  # rates from 1e-150 to 1e150, or faster in one state than in the others
+            self.unit = F(10) ** rng.choice([0, span // 2])
+            speeds = [self.unit / rng.choice([1, 1, 3, 50]) for _ in range(size)]
+            self.rows = [
+                [speed * p * (i != j) for j, p in enumerate(row)]
+                for i, (speed, row) in enumerate(zip(speeds, self.rows))
+            ]
+            self.chain = mk.Chain.from_rates(self.rows)
+
+    def table(self, rows):
+        """t -> the rows of the transition matrix over a time t, for rows like the chain's."""
+        return power_table(rows) if self.unit is None else exponential_table(rows)
 
     def averaged(self, values):
         return sum(rational(share) * value for share, value in zip(self.shares, values))
@@ -57,30 +69,94 @@ class Case:
         """Times with an rtol each, in no order, so that snapshots are resumed and rewound."""
         rng = self.rng
         times = [rng.randint(0, 12), rng.randint(13, 3000)]
-        if self.route in ("squares", "leaps"):
+        if self.route in ("squares", "trends"):
             digits = rng.choice([5, 5, 5, 9, 9, 9, 20, 20, 20, 20, 90, 90, 400])
             times[0] = rng.randint(1, 10**digits)
         tightest = {"squares": 1e-30, "pairs": 1e-22}.get(self.route, 1e-12)
+        if self.unit:
+            times = [t * F(rng.randint(1, 999), rng.choice([1000, 1000, 10**30])) / self.unit for t in times]
         return [(t, rng.choice([0.5, 1e-9, 2e-14, tightest])) for t in rng.sample(times, 2)]
 
 
 def force(route, patch):
-    """A leap that does not settle soon falls back on squaring."""
+    """A trend that does not settle soon falls back on squaring."""
+    goes_on, seen, from_array = powers.Powers._goes_on, trends.Trends.seen, powers.Powers._from_array
     if route == "pairs":
-        patch.setattr(stepping.StepMatrix, "floats_suffice", lambda *_: False)
-        patch.setattr(stepping.Stepper, "work", lambda _, time, __: (time > 3000) * 10**15)
+        patch.setattr(stepping.StepMatrix, "float_steps", lambda *_: 0)
     if route == "squares":
-        patch.setattr(powers, "FINEST_STEPPED", 1)
-        patch.setattr(stepping.StepMatrix, "wide_suffices", lambda *_: False)
-    if route == "leaps":
-        patch.setattr(powers.Powers, "sparse_bounds", lambda *given: given[4](LEAP_WORK))
-        patch.setattr(evolution, "_WORTH_A_TRIAL", 0)
-        patch.setattr(settling, "_WORTH_A_SOLVE", 0)
-        patch.setattr(hazards, "_WORTH_A_SOLVE", 0)
-        # Leaps from before the chain has settled lean hardest on their proofs.
-        patch.setattr(settling.Settling, "_looks_settled", lambda *_: True)
-        patch.setattr(settling, "FIRST_HORIZON", 2)
-        patch.setattr(hazards, "FIRST_HORIZON", 2)
+        patch.setattr(powers.Powers, "_pass", lambda *_: ())
+        patch.setattr(powers.Powers, "_was_shallow", False, raising=False)
+    if route == "trends":
+        patch.setattr(powers.Powers, "_goes_on", lambda _, now, *__: now.age < 12)
+        for name, value in dict(LOOK_EVERY=3, WORTH_A_LOOK=1, WORTH_A_SOLVE=0, SOLVE_WORK=-(10**9)).items():
+            patch.setattr(powers, name, value)
+        # Trends from before the chain has settled lean hardest on their proofs.
+        patch.setattr(trends.Trends, "seen", lambda self, now, _: seen(self, now, 1e300))
+        patch.setattr(trends, "MIXED_BITS", 3)
+    else:
+        patch.setattr(powers.Powers, "_goes_on", lambda *given: given[2][0].first < 4000 and goes_on(*given))
+    oracles, looks = {}, iter(range(60))
+
+    def checked(self, entries, slack, time):
+        found = from_array(self, entries, slack, time)
+        if next(looks, None) is not None and not isinstance(self.question.summary, str):
+            truths = oracles.setdefault(self, question_oracle(self.question))(time)
+            for entry, truth in zip(found_balls(found), truths, strict=True):
+                assert not truth < entry[0] and not truth > entry[1]
+        return found
+
+    patch.setattr(powers.Powers, "_from_array", checked)
+
+
+def found_balls(found):
+    return [(low * arb(2) ** k, high * arb(2) ** k) for low, high, k in zip(*(x.tolist() for x in found.parts))]
+
+
+def question_oracle(question):
+    size, vector = question.weights.size, list(question.vector.exact())
+    rows = [[question.weights.row(i).get(j, F(0)) for j in range(size)] for i in range(size)]
+    rows = [list(column) for column in zip(*rows)] if question.left else rows
+    if question.is_cumulative:
+        rows = [[*row, fraction(v)] for row, v in zip(rows, vector)] + [[F(0)] * size + [F(1)]]
+        vector = [0] * size + [1]
+    if question.is_continuous:
+        rows = [[p - (i == j) for j, p in enumerate(row)] for i, row in enumerate(rows)]
+    power = exponential_table(rows, True) if question.is_continuous else power_table(rows)
+
+    def truths(time):
+        entries = [dot(power(time)[i], vector) for i in question.states]
+        return [dot(entries, question.summary.exact())] if question.summary else entries
+
+    return truths
+
+
+def dot(a, b):
+    return sum(x * y for x, y in zip(a, b, strict=True))
+
+
+def fraction(value):
+    return F(int(value.p), int(value.q))
+
+
+def exponential_table(rows, is_generator=False):
+    """Arb's exponential over a short time, where its absolute error is harmless, and then squares."""
+    size = len(rows)
+    if not is_generator:
+        rows = [[p - (i == j) * sum(row) for j, p in enumerate(row)] for i, row in enumerate(rows)]
+    sizes = [abs(p) for row in rows for p in row if p] or [F(1)]
+
+    @cache
+    def power(time):
+        halvings = int(time * max(sizes)).bit_length()
+        least = F(time) * min(sizes) / 2**halvings or F(1)
+        with ctx.workprec(400 + halvings + size * int(8 / least).bit_length()):
+            matrix = arb_mat(exact_matrix(rows) * rational(F(time) / 2**halvings)).exp()
+        with ctx.workprec(400 + 2 * halvings):
+            for _ in range(halvings):
+                matrix *= matrix
+        return matrix.tolist()
+
+    return power
 
 
 def normalized(weights):
@@ -129,17 +205,11 @@ def check(found, truth, rtol):
         assert found.within(rtol)
 
 
-def check_leap(leap, truths):
-    """Even a leap that is too wide to be used must be true."""
-    for i, truth in enumerate(truths):
-        scale = arb(2) ** int(leap.exponent[i])
-        assert not truth < leap.lower[i].item() * scale and not truth > leap.upper[i].item() * scale
-
-
-def check_first_time(found, excess):
+def check_first_time(case, found, excess):
     """A ball that cannot tell, which takes a tie to 200 bits, counts as agreement."""
-    assert found.within(1e-9) and not excess(int(found.upper)) > 0
-    assert found.lower == 0 or not excess(int(found.lower) - 1) <= 0
+    last, before = (found.upper, found.lower) if case.unit else (int(found.upper), int(found.lower) - 1)
+    assert found.within(1e-9) and not excess(last) > 0
+    assert found.lower == 0 or not excess(before) <= 0
 
 
 @contextmanager
@@ -151,23 +221,30 @@ def unless_too_close():
 
 
 def check_laws(case):
-    power = power_table(case.rows)
+    power = case.table(case.rows)
     for time, rtol in case.questions():
         truths = [case.averaged(column) for column in zip(*power(time))]
         law = case.chain.distribution(time, case.start, rtol=rtol)
         for found, truth in zip(law.values(), truths, strict=True):
             check(found, truth, rtol)
-    if case.route != "leaps":
-        return
-    whole = evolution.Evolution(case.chain.weights, case.chain.start_law(case.start).row(0))
-    leaper = settling.Settling(whole.powers, whole.start, 1e-9)
-    leaps = [(time, leap) for leap in leaper.leaps(time, 3000)]
-    if case.chain.is_irreducible:  # at about the first time that Doeblin's bound is claimed for
-        mixed = (2**k for k in range(4, 80) if leaper._has_mixed(4, 2**k))
-        leaps += [(time, leaper._limit.widened(1e-9 / 4)) for time in islice(mixed, 1)]
-    for time, leap in leaps:
-        truths = [case.averaged(column) for column in zip(*power(time))]
-        check_leap(leap, [truths[row] for row in whole.rows])
+
+
+def check_rewards(case):
+    rng, size = case.rng, case.size
+    rewards = [F(rng.choice([0, 0, 1, 7]), 3 * 10 ** rng.choice([0, 0, 40])) for _ in range(size)]
+    rows = [[*row, reward] for row, reward in zip(case.rows, rewards)] + [[F(0)] * (size + 1)]
+    for i in range(size + 1):
+        rows[i][i] += -sum(rows[i][:size]) if case.unit else i == size
+    power = exponential_table(rows, True) if case.unit else power_table(rows)
+    for time, rtol in case.questions():
+        means = [dot(row[:size], map(rational, rewards)) for row in power(time)[:size]]
+        totals = [row[size] for row in power(time)[:size]]
+        for ask, truths in ((case.chain.instantaneous_reward, means), (case.chain.cumulative_reward, totals)):
+            if rng.random() < 0.3:
+                for found, truth in zip(ask(rewards, time, rtol=rtol).values(), truths):
+                    check(found, truth, rtol)
+            else:
+                check(ask(rewards, time, case.start, rtol=rtol), case.averaged(truths), rtol)
 
 
 def check_snapshot(chain, rows, time, left):
@@ -175,7 +252,8 @@ def check_snapshot(chain, rows, time, left):
     matrix, size = arb_mat(exact_matrix(rows)), len(rows)
     vector = np.arange(size) % 3 < 2
     truths = (matrix.transpose() if left else matrix) ** time * arb_mat(size, 1, vector.tolist())
-    snapshot = powers.Powers(chain.weights, left).stepper(vector).at(time, 1e-20)
+    steps = stepping.StepMatrix(chain.weights, left)
+    snapshot, _ = steps.advance(steps.start(Vector.indicator(vector), 0).widened(), time)
     assert snapshot.error < 1e-24
     for (high, low, step), truth in zip(snapshot.numbers.tolist(), truths.entries()):
         found = (arb(high) + low) * arb(2) ** (256 * int(step))
@@ -186,7 +264,8 @@ def check_hitting_times(case):
     rng, size, is_worst = case.rng, case.size, case.rng.random() < 0.3
     # State 0 is the target, and a run moves on from it to an extra state, where it stays.
     stay = [F(0)] * size + [F(1)]
-    power = power_table([stay, *([*row, F(0)] for row in case.rows[1:]), stay])
+    end = [F(0)] * (size + 1) if case.unit else stay
+    power = case.table([end, *([*row, F(0)] for row in case.rows[1:]), end])
 
     def chances(states, time):
         return [sum(row[j] for j in states) for row in power(time)[:size]]
@@ -200,21 +279,19 @@ def check_hitting_times(case):
     for time, rtol in case.questions():
         check(law.tail(time, rtol=rtol), chance(alive, time, max), rtol)
         check(law.cdf(time, rtol=rtol), chance(done, time, min), rtol)
-        if not is_worst:
+        if not is_worst and not case.unit:
             check(law.mass(time, rtol=rtol), chance([0], time, max), rtol)
-        if case.route == "leaps":
-            starts = [i for i in range(size) if is_worst or case.shares[i]]
-            for parts, states in ((law._tail, alive), (hazards.CDF, done), (hazards.MASS, [0])):
-                for leap in law._hazards.leaps(parts, time, rtol, 10**3):
-                    check_leap(leap, [chances(states, time)[i] for i in starts])
-    tie = chance(done, rng.randint(0, 4), min)
-    level = rng.choice([F(int(tie.p), int(tie.q)), F(rng.randint(1, 99), 100), 1 - F(1, 10**30)])
+        elif not is_worst:
+            flows = [dot(row[1:size], [rational(r[0]) for r in case.rows[1:]]) for row in power(time)]
+            check(law.density(time, rtol=rtol), case.averaged(flows), rtol)
+    tie = F(1, 10**6) if case.unit else fraction(chance(done, rng.randint(0, 4), min))
+    level = rng.choice([tie, F(rng.randint(1, 99), 100), 1 - F(1, 10**30)])
     with unless_too_close():
         found = law.quantile(level)
         if found.is_infinite:
             assert not chance(done, 2**100, min) > rational(level)
         else:
-            check_first_time(found, lambda time: rational(level) - chance(done, time, min))
+            check_first_time(case, found, lambda time: rational(level) - chance(done, time, min))
 
 
 def midpoint(value):
@@ -223,23 +300,28 @@ def midpoint(value):
 
 def check_mixing_time(case):
     rng, rows, size = case.rng, case.rows, case.size
-    if not np.linalg.matrix_power(np.array(rows) > 0, size**2).all(axis=0).any():  # never mixes
-        with suppress(mk.InputError):
+    moves = (np.array(rows) > 0) | np.eye(size, dtype=bool) * bool(case.unit)
+    if not np.linalg.matrix_power(moves, size**2).all(axis=0).any():  # it never mixes
+        reach = np.linalg.matrix_power(moves | np.eye(size, dtype=bool), size)
+        if reach.all(axis=0).any():  # one closed class, which is periodic
             assert case.chain.mixing_time("1/10").is_infinite
+        else:
+            with pytest.raises(mk.InputError, match="closed classes"):
+                case.chain.mixing_time("1/10")
         return
-    balance = [[rows[i][j] - (i == j) for i in range(size)] for j in range(1, size)]
+    balance = [[rows[i][j] - (i == j) * sum(rows[i]) for i in range(size)] for j in range(1, size)]
     limit = exact_matrix([[F(1)] * size, *balance]).inv().transpose().tolist()[0]
-    power, start = power_table(rows), rng.choice([None, case.start])
+    power, start = case.table(rows), rng.choice([None, case.start])
 
     def distance(time):
         laws = power(time) if start is None else [map(case.averaged, zip(*power(time)))]
         return max((sum(abs(a - b) for a, b in zip(law, limit)) / 2 for law in laws), key=midpoint)
 
-    tie = distance(rng.randint(0, 4))
-    level = rng.choice([F(1, 4), F(1, 10**20), F(int(tie.p), int(tie.q)) % 1 or F(1, 2)])
+    tie = F(0) if case.unit else fraction(distance(rng.randint(0, 4)))
+    level = rng.choice([F(1, 4), F(1, 10**20), tie % 1 or F(1, 2)])
     with unless_too_close():
         found = case.chain.mixing_time(level, start)
-        check_first_time(found, lambda time: distance(time) - rational(level))
+        check_first_time(case, found, lambda time: distance(time) - rational(level))
 
 
 def check_decay(case):
@@ -275,11 +357,13 @@ def test_no_bound_is_false(seed, monkeypatch):
     force(case.route, monkeypatch)
     with ctx.workprec(320):
         check_laws(case)
-        if case.route == "pairs":
+        check_rewards(case)
+        if case.route == "pairs" and not case.unit:
             check_snapshot(case.chain, case.rows, case.rng.randint(1, 300), left=seed % 2 == 0)
         check_hitting_times(case)
         check_mixing_time(case)
-        check_decay(case)
+        if not case.unit:
+            check_decay(case)
 
 
 @pytest.mark.parametrize("left", [False, True])
@@ -293,10 +377,3 @@ def test_long_rows_of_uneven_length(span, left):
     rows = list(map(normalized, rows))
     with ctx.workprec(320):
         check_snapshot(mk.Chain(rows), rows, 5, left)
-
-
-def test_the_hunt_catches_a_missing_allowance(monkeypatch):
-    monkeypatch.setattr(stepping, "ROUNDOFF", 2.0**-70)
-    with ctx.workprec(320), pytest.raises(AssertionError):
-        for seed in range(0, 100, len(ROUTES)):
-            check_laws(Case(seed))

@@ -11,8 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import markovkit as mk
-from markovkit.chains.transient import geometric, powers, products, settling, stepping
+from markovkit.chains.transient import powers, products, squaring, trends
 from markovkit.chains.transient.balls import enclosure
+from markovkit.chains.transient.clock import Count
 from markovkit.chains.transient.first_time import first_time
 
 WEIGHTS = st.sampled_from([0, 0, 0, 1, 1, 2, 7, F(1, 10**40), F(1, 10**400)])
@@ -59,7 +60,7 @@ def walk(size, up=F(1, 2)):
 
 @pytest.fixture
 def no_squaring(monkeypatch):
-    monkeypatch.setattr(powers.Powers, "squaring_work", lambda *_: 10**30)
+    monkeypatch.setattr(squaring.Squares, "work", lambda *_: 10**30)
 
 
 @given(matrices(), st.integers(0, 9), st.sampled_from([1e-3, 1e-9, 2e-14, 1e-30]))
@@ -148,7 +149,7 @@ def test_the_search_for_a_time_takes_few_probes(answer):
     def excess(time, tolerance):
         probes.append(time)
         assert len(probes) < 250
-        return mk.Bounds(-(tolerance or 0), tolerance or 0) + (answer - time)
+        return mk.Bounds(-tolerance, tolerance) + (answer - time) if tolerance else F(answer - time)
 
     assert tight(first_time(excess, 2, False, 1e-9), answer)
 
@@ -192,7 +193,7 @@ def test_a_very_small_rtol_at_time_zero():
 def test_threads_and_batches_change_nothing(monkeypatch):
     expected = walk(1500, F(1, 3)).distribution(1499, 0)
     monkeypatch.setattr(products, "_PARALLEL_ENTRIES", 1)
-    monkeypatch.setattr(stepping, "_BATCH_WORK", 10**6)
+    monkeypatch.setattr(powers, "_BATCH_WORK", 10**6)
     found = walk(1500, F(1, 3)).distribution(1499, 0)
     assert all(found[i].midpoint in expected[i] for i in range(0, 1500, 50))
     assert tight(found[1499], F(1, 3**1499))
@@ -236,13 +237,13 @@ def test_a_failed_solve_costs_only_the_leap(monkeypatch):
     def refuse(*_):
         raise mk.PrecisionError("too stiff")
 
-    monkeypatch.setattr(settling, "stationary", refuse)
+    monkeypatch.setattr(trends, "stationary", refuse)
     assert tight(walk(20).distribution(50_000, 0)[3], F(1, 20))
 
 
 def test_a_hazard_within_a_hair_of_one():
     hair = F(1, 2**300)
-    assert tight(geometric.survival_factor(mk.Bounds.of(1 - hair), 3)[0], hair**3)
+    assert tight(Count(3, False).growth(mk.Bounds.of(hair), 0, 1)[0][0], hair**3)
 
 
 def test_a_chain_that_has_not_mixed_is_not_taken_for_mixed():

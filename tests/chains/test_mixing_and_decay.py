@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 
 import markovkit as mk
 from markovkit.chains.transient.balls import enclosure
-from markovkit.chains.transient.quasi_stationary import _Part
+from markovkit.chains.transient.perron import Perron
+from markovkit.chains.transient.quasi_stationary import _Tilted
 
 TINY = F(1, 10**400)
 
@@ -116,7 +117,7 @@ def test_a_large_chain_at_a_tight_rtol(monkeypatch):
     with ctx.workprec(200):  # the smaller eigenvalue of [[2, -1], [-1, 3]], over a row's sum
         rate = enclosure((5 - arb(5).sqrt()) / 2 / (stay + 2 + coins))
         tails = enclosure((arb(5).sqrt() - 1) / 2 / 2 ** (coins - 1))
-    monkeypatch.setattr(_Part, "_shifted", None)  # Arnoldi's guess leaves no need of it
+    monkeypatch.setattr(Perron, "_shifted", None)  # Arnoldi's guess leaves no need of it
     assert rate in (found := chain.decay_rate(rtol=1e-12)) and found.within(1e-12)
     assert tails in chain.quasi_stationary_distribution()[0]
 
@@ -125,11 +126,11 @@ def test_a_poor_vector_widens_the_law_but_does_not_falsify_it():
     chain = killed_walk(12, F(1, 3))
     true, part = (
         chain.quasi_stationary_distribution(rtol=1e-11),
-        _Part(chain.weights, np.arange(1, 13)),
+        Perron(chain.weights, np.arange(14) % 13 > 0, left=True),
     )
     widths = []
     for x, rate in part.approximations(0):
-        law = part._proved(x, rate, np.ones(12, bool))
+        law = _Tilted(part, x, np.ones(12, bool)).law(rate)
         assert all(law[i].lower <= true[i + 1].upper for i in range(12))
         assert all(true[i + 1].lower <= law[i].upper for i in range(12))
         widths.append(law.width())

@@ -1,6 +1,6 @@
-"""Questions about Pᵗ: the law after t steps, hitting-time laws, mixing and decay.
+"""Questions about Pᵗ: laws and rewards at a time, hitting-time laws, mixing, decay and the gap.
 
-`evolution`, `hitting_law`, `mixing` and `quasi_stationary` answer them. The first three rest on
-`powers`, which chooses between `stepping`, squaring and leaping. `settling` leaps to the law of the
-state and `hazards` to that of a hitting time, both by the argument in `geometric`.
+`evolution`, `hitting_law`, `mixing`, `quasi_stationary` and `spectrum` answer them. The first three
+rest on `powers`, which gets Pᵗv by `stepping`, by `squaring`, or from one of the `trends` into
+which the steps settle. Continuous time differs only in its `clock`.
 """

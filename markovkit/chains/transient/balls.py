@@ -7,7 +7,6 @@ widen a sum that is above it.
 
 from fractions import Fraction
 
-import numpy as np
 from flint import arb
 
 from markovkit.numbers.bounds import Bounds
@@ -27,15 +26,8 @@ def floored(value: Bounds) -> Bounds:
     return NEGLIGIBLE if exponent < FLOOR_EXPONENT else value
 
 
-def is_tight(value: Bounds, rtol: float | Fraction) -> bool:
-    return floored(value) is NEGLIGIBLE or value.within(rtol)  # type: ignore[arg-type]
-
-
 def floored_array(values: BoundsArray, spare_bits: int = 0) -> BoundsArray:
-    least = FLOOR_EXPONENT - spare_bits
-    tiny = (values.exponent < least) & (values.upper > 0)
-    upper = np.where(tiny, _MANTISSA, values.upper)
-    return BoundsArray(values.lower * ~tiny, upper, np.maximum(values.exponent, least))
+    return values.floored(_MANTISSA, FLOOR_EXPONENT - spare_bits)
 
 
 def ball(value: Fraction | int) -> arb:
@@ -50,3 +42,12 @@ def enclosure(value: arb) -> Bounds:
     if 0 < upper < least:
         return _LEAST
     return Bounds(from_point(lower) if lower > least else 0, from_point(upper))
+
+
+def as_array(value: arb) -> BoundsArray:
+    """Bounds of one entry on a number ≥ 0, which are cheap at any magnitude."""
+    if value == 0:
+        return BoundsArray([0.0])
+    mantissa, exponent = abs(value).upper().man_exp()
+    power = int(exponent) + mantissa.bit_length()
+    return BoundsArray.of([enclosure(value * arb(2) ** -power)]).scaled(power)

@@ -1,140 +1,278 @@
-"""Pᵗv or vPᵗ for v ≥ 0 and any t, by the cheapest of three routes.
+"""Bounds on the answer to a `Question` at many times, in one pass.
 
-Stepping costs t sparse products. Squaring costs log₂ t dense products in ball arithmetic. Leaping
-steps only until the vector has settled into a shape that bounds all later ones.
-Work is counted in products of two floats, which take about a nanosecond each.
+The pass steps the vector, and now and then looks for a trend that covers the later times. What it
+cannot reach at a fair cost is left to squaring. Each route proves its own bounds, so the choice
+affects only the time taken.
 """
 
-from collections.abc import Callable, Iterator
-from fractions import Fraction
+import math
+from collections import deque
+from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-from flint import arb, arb_mat, fmpq_mat
+from flint import arb
 
 from markovkit import progress
-from markovkit.chains.transient.stepping import StepMatrix, Stepper
+from markovkit.chains.transient.balls import enclosure
+from markovkit.chains.transient.clock import Count, Time, read_time, time_text
+from markovkit.chains.transient.questions import Enclosures, Goal, Question
+from markovkit.chains.transient.squaring import Squares
+from markovkit.chains.transient.stepping import FLOAT_BITS, Snapshot, StepMatrix, Window
+from markovkit.chains.transient.trends import Trend, Trends
 from markovkit.errors import PrecisionError, TooLargeError
-from markovkit.machine import require_memory
-from markovkit.matrix.weights import Weights
+from markovkit.matrix.structure import Structure
 from markovkit.numbers.bounds_array import BoundsArray
-from markovkit.numbers.rationals import decimal_text, precision, to_flint, whole_number
+from markovkit.numbers.rationals import precision
 
 WORK_LIMIT = 5 * 10**11
-TRIAL_LIMIT = 6 * 10**10  # for work that may turn out to be in vain, and for exact answers
-FINEST_STEPPED = 1e-14  # tighter bounds do not fit in a BoundsArray
-FIRST_HORIZON = 32  # the steps made before a first try at a leap
+TRIAL_WORK = 2 * 10**10  # for steps that may turn out to be in vain; more on a large chain
+CHEAP_WORK = 3 * 10**6
+SOLVE_WORK = 3 * 10**7  # the least that the solves for a trend cost
+LOOK_EVERY = 32  # steps, at first
+WORTH_A_LOOK = 200  # steps still to go
+WORTH_A_SOLVE = 10**6  # likewise
 
-_CHEAP = 3 * 10**6
-_KEPT_BYTES = 2**28
-
-
-def whole_steps(steps: Any) -> int:
-    return whole_number(steps, 0, "the number of steps")
-
-
-def steps_text(steps: int) -> str:
-    return f"{steps:,}" if steps < 10**15 else decimal_text(steps, 3)
-
-
-def dense(weights: Weights, left: bool) -> fmpq_mat:
-    """P, or its transpose if `left`."""
-    matrix = fmpq_mat(weights.size, weights.size)
-    for i in range(weights.size):
-        for j, probability in weights.row(i).items():
-            matrix[i, j] = to_flint(probability)
-    return matrix.transpose() if left else matrix
+_BATCH_WORK = 3 * 10**7  # between two returns to Python
+_RECORDED = 2**19  # entries in the record of a batch
+_SPARE_BITS = 8  # for the slack of the many windows of a search
 
 
 class Powers:
-    """Vectors are boolean, or object arrays of Fractions."""
+    def __init__(self, question: Question) -> None:
+        if question.vector.bounds.log2().max() > 2.0**-40:
+            raise ValueError("the slack is proved only for a vector that is at most 1")
+        self.question, self.squares = question, Squares(question)
+        self._places = question.states
+        if question.is_cumulative:
+            self._places = question.weights.size + np.arange(len(question.states))
+        self._kept: list[Snapshot] = []  # a bisection goes on from one of these two
+        self._known: dict[tuple[int, Time], Trend] = {}  # the latest of each kind and phase
+        self._narrowest: dict[Time, float] = {}
 
-    def __init__(self, weights: Weights, left: bool = False) -> None:
-        self.weights, self.left, self.size = weights, left, weights.size
-        self._squares: list[arb_mat] = []
-        self._bits = 0
+    def at(self, times: list[Time], goal: Goal) -> list[Enclosures]:
+        """The times are in ticks."""
+        found: dict[Time, Enclosures] = {}
+        self._narrowest = {}
+        for bits in self._depths(goal, max(times, default=0)):
+            if pending := sorted(set(times) - found.keys()):
+                found.update(self._pass(pending, goal, bits))
+                if not self._was_shallow:
+                    break
+        for time in sorted(set(times) - found.keys(), reverse=True):
+            found[time] = self._squared(time, goal)
+        return [found[time] for time in times]
 
-    @cached_property
-    def matrix(self) -> StepMatrix:
-        return StepMatrix(self.weights, self.left)
+    def _depths(self, goal: Goal, latest: Time) -> list[int]:
+        """Ever smaller slacks, in bits. Only a tiny answer needs more than the first."""
+        needed = goal.bits + (int(latest) + 2).bit_length()
+        depths = [FLOAT_BITS, 2**13, 2**17] if self.question.is_continuous else [FLOAT_BITS]
+        if self.question.left and not self.question.is_continuous:
+            depths = []  # any slack would spoil the zeros of the law
+        return [*(depth for depth in depths if depth < needed), needed]
 
-    def stepper(self, vector: np.ndarray) -> Stepper:
-        return Stepper(self.matrix, vector)
+    def _pass(self, times: list[Time], goal: Goal, bits: int) -> Iterator[tuple[Time, Enclosures]]:
+        """The answers that steps and trends can give, with a slack of about 2**-bits."""
+        start = now = self._resume(times[0], goal, bits)
+        waiting = deque(self._window(time, now, goal, bits) for time in times)
+        active: list[Window] = []
+        watched = (np.arange(self._matrix.size) if goal.is_search else self._places).astype(
+            np.uint32
+        )
+        record, look_at, self._was_shallow = now.numbers[watched][None], 0, False
+        with progress.task("Stepping the chain", min(waiting[-1].first, 2**60)) as report:
+            while True:
+                if waiting and now.steps >= look_at:
+                    now, look_at = self._look(now, waiting, goal)
+                    while waiting and (found := self._from_trends(waiting[0].time, goal)):
+                        yield waiting.popleft().time, found
+                self._kept = [start, now]
+                while waiting and waiting[0].first <= now.steps:
+                    active.append(waiting.popleft())
+                for window in list(active):
+                    window.add(record, now.steps)
+                    if now.steps >= window.last:
+                        yield from self._finish(window, active, now, goal)
+                if not active and not (waiting and self._goes_on(now, waiting, goal)):
+                    return
+                now, record = self._batch(now, active, waiting, look_at, goal, bits, watched)
+                report(len(record))
 
-    def sparse_bounds(
+    def _batch(
         self,
-        stepper: Stepper,
-        steps: int,
-        rtol: float | Fraction,
-        leap: Callable[[int], BoundsArray | None],
-        states: Any = slice(None),
-    ) -> BoundsArray | None:
-        """Bounds at `states` by stepping or leaping, or None if it is better to call `balls`.
+        now: Snapshot,
+        active: list[Window],
+        waiting: deque[Window],
+        look_at: int,
+        goal: Goal,
+        bits: int,
+        watched: np.ndarray,
+    ) -> tuple[Snapshot, np.ndarray]:
+        """Some steps on, and the watched entries at those of the steps that a window may need."""
+        matrix = self._matrix
+        if not matrix.float_steps(now, goal.error):
+            now = now.widened()
+        end = active[-1].last if active else waiting[0].first
+        steps = min(end - now.steps, _BATCH_WORK // matrix.work(now, 1, goal.error))
+        if waiting:
+            steps = min(steps, look_at - now.steps)
+        if not now.is_wide:
+            steps = min(steps, matrix.float_steps(now, goal.error))
+        steps = max(min(steps, _RECORDED // len(watched)) if active else steps, 1)
+        if active:
+            return matrix.advance(now, steps, bits, watched)
+        # A trend needs every entry, however small.
+        now, _ = matrix.advance(now, steps, bits if self._is_near(now, end, goal) else goal.bits)
+        return now, now.numbers[watched][None]
 
-        leap(work) gives the bounds, or None if it cannot find them within so much work.
+    def _window(self, time: Time, start: Snapshot, goal: Goal, bits: int) -> Window:
+        count, bits = Count(time - start.origin, self.question.is_continuous), bits + _SPARE_BITS
+        return Window(time, count, bits, bits if goal.is_search else min(bits, 56))
+
+    def _resume(self, time: Time, goal: Goal, bits: int) -> Snapshot:
+        usable = [
+            kept
+            for kept in self._kept
+            if kept.origin <= time
+            and kept.steps <= self._window(time, kept, goal, bits).first
+            and kept.error <= 0.95 * goal.error
+            and kept.slack <= -bits
+        ]
+        start = usable[-1] if usable else self._matrix.start(self.question.vector, goal.error)
+        return start.widened() if self.question.is_continuous and bits > FLOAT_BITS else start
+
+    def _finish(
+        self, window: Window, active: list[Window], now: Snapshot, goal: Goal
+    ) -> Iterator[tuple[Time, Enclosures]]:
+        """Give the window's answer and close it, unless further terms may improve it."""
+        result = window.result(now)
+        if goal.is_search:
+            self._kept[1], result = result, result.take(self._places)
+        found: Enclosures
+        if goal.needs_balls:
+            with precision(192):
+                power = self._power(result.slack, window.time)
+                error = 0 if power is None else arb(0, arb(2) ** power)
+                found = self._from_balls([entry + error for entry in result.balls()])
+        else:
+            found = self._from_array(result.bounds(), result.slack, window.time)
+        if goal.accepts(found):
+            yield window.time, found
+        elif window.deepen():
+            return
+        else:
+            self._was_shallow |= result.slack > -math.inf
+        active.remove(window)
+
+    def _is_near(self, now: Snapshot, step: int, goal: Goal) -> bool:
+        return self._matrix.work(now, step - now.steps, goal.error) <= WORK_LIMIT
+
+    def _goes_on(self, now: Snapshot, waiting: deque[Window], goal: Goal) -> bool:
+        """Are steps the cheapest way to the next time, or is a trend still worth waiting for?"""
+        matrix, time, steps = self._matrix, waiting[0].time, waiting[0].first - now.steps
+        squaring = self.squares.work(time, self.squares.bits(time, goal.rtol))
+        if goal.needs_balls and steps + 2 > goal.error / matrix.wide_error:
+            return False
+        if matrix.work(now, steps, goal.error) <= min(max(squaring, CHEAP_WORK), WORK_LIMIT):
+            return True
+        trial = min(squaring, max(TRIAL_WORK, min(50_000 * matrix.step_work, WORK_LIMIT // 5)))
+        return matrix.spent(now) < trial and not goal.needs_balls
+
+    def _look(self, now: Snapshot, waiting: deque[Window], goal: Goal) -> tuple[Snapshot, int]:
+        """Note the trends that can be had now. Returns the vector to go on with, and the step at
+        which to look again.
         """
-        if rtol < FINEST_STEPPED:
-            return None
-        error = 0.4 * float(rtol) - 3e-15  # on each side, with room for a sum of the entries
-        stepping, squaring = stepper.work(steps, error), self.squaring_work(steps, rtol)
-        if stepping > _CHEAP:
-            found = leap(min(stepping // 4, squaring, TRIAL_LIMIT))
-            if found is not None:
-                return found
-        if stepping <= min(max(squaring, _CHEAP), WORK_LIMIT):
-            return stepper.at(steps, error).bounds(states)
-        if squaring > WORK_LIMIT:
-            raise TooLargeError(
-                f"{steps_text(steps)} steps are too many for this chain of {self.size:,} states: "
-                "it is too large to square, and does not settle soon enough to leap ahead. "
-                "Ask about fewer steps, or with a larger rtol, or about the long run"
-            )
+        age, ahead = now.age, waiting[-1].first - now.steps
+        if ahead < WORTH_A_LOOK or goal.needs_balls:
+            return now, now.steps + max(ahead, 0) + WORTH_A_LOOK
+        trends, matrix = self._trends, self._matrix
+        if age >= LOOK_EVERY and trends.period <= min(ahead, age):
+            is_far = ahead >= WORTH_A_SOLVE or not self._is_near(now, waiting[-1].first, goal)
+            cost = SOLVE_WORK + matrix.step_work * (2500 if trends.is_fading else 500)
+            trends.may_solve |= (is_far or goal.level is not None) and matrix.spent(now) >= cost
+            if trends.may_solve and trends.mixed:
+                self._known[-1, 0] = trends.mixed
+            tolerance = 8 * float(goal.rtol) if goal.level is None else 1e-3
+            for kind, trend in enumerate(trends.seen(now, tolerance)):
+                self._known[kind, age % trends.period] = trend
+            # Once the ratios are down to the noise of floats, only wide numbers can narrow them.
+            is_noise = trends.spread < 8 * trends.period * matrix.float_error
+            if is_noise and ahead > matrix.float_steps(now, goal.error):
+                now = now.widened()
+        step = now.steps + max(LOOK_EVERY, age // 6)
+        return now, step + (waiting[0].first - step) % trends.period
+
+    def _from_trends(self, time: Time, goal: Goal) -> BoundsArray | None:
+        for trend in self._known.values():
+            # A falling vector lies between its value at a later time and 1.
+            later = max(time, trend.origin + 2 * trend.start + 1000)
+            for moment in {time, later if self.question.is_falling else time}:
+                if entries := trend.at(moment, self.question.is_continuous):
+                    found = self._from_array(*entries, moment)
+                    if moment > time:
+                        found = found.up_to(BoundsArray(np.ones(len(found))))
+                    if goal.accepts(found):
+                        return found
+                    self._narrowest[time] = min(self._narrowest.get(time, 1), goal.width(found))
         return None
 
-    def bits(self, steps: int, rtol: float | Fraction) -> int:
-        """Each squaring doubles the relative error, so it costs one bit."""
-        needed = ((steps + 1) * self.size * int(1 / Fraction(rtol))).bit_length() + 16
-        return max(-(-needed // 64) * 64, self._bits)
+    def _power(self, slack: float, time: Time) -> int | None:
+        """The absolute error of an entry is at most two to this power, with a bit to spare."""
+        if slack == -math.inf:
+            return None
+        terms = int(time) + 3 if self.question.is_cumulative else 0
+        return math.ceil(slack) + 1 + terms.bit_length()
 
-    def squaring_work(self, steps: int, rtol: float | Fraction) -> int:
-        bits, count = self.bits(steps, rtol), steps.bit_length()
-        missing = max(count - (len(self._squares) if bits == self._bits else 0), 0)
-        product = int((bits / 64) ** 1.2 * 8)
-        return self.size**2 * (product * (missing * self.size + count) + 500 * bool(missing))
+    def _from_array(self, entries: BoundsArray, slack: float, time: Time) -> BoundsArray:
+        if (power := self._power(slack, time)) is not None:
+            entries = entries.blurred(power).masked(self._may_be_positive)
+        return self.question.summarise(entries)
 
-    def squares(self, steps: int, rtol: float | Fraction) -> Iterator[arb_mat]:
-        """The matrices P, P², P⁴, ... whose product is Pᵗ. Call it at the precision `bits`."""
-        if self.squaring_work(steps, rtol) > WORK_LIMIT:
+    def _from_balls(self, entries: list[arb]) -> Enclosures:
+        entries = [entry if keep else arb(0) for entry, keep in zip(entries, self._may_be_positive)]
+        return list(map(enclosure, self.question.summarise_numbers(entries)))
+
+    def _squared(self, time: Time, goal: Goal) -> Enclosures:
+        """In continuous time a tiny entry takes more bits, as the series has an absolute error."""
+        bits = first_bits = self.squares.bits(time, goal.rtol)
+        while self.squares.work(time, bits) <= WORK_LIMIT:
+            with precision(bits):
+                column = self.squares.apply(time, bits)
+                found = self._from_balls([column[i, 0] for i in self.question.states.tolist()])
+            if goal.accepts(found):
+                return found
+            bits *= 2
+        size = self.question.weights.size
+        if goal.needs_balls or bits > first_bits:
             raise PrecisionError(
-                f"bounds this tight need dense products of {self.size:,} rows, "
-                "which would take too long"
+                f"bounds this tight need dense products of {size:,} rows, which would take too long"
             )
-        if (bits := self.bits(steps, rtol)) != self._bits or not self._squares:
-            self._bits, self._squares = bits, []
-        size = self.size**2 * (64 + bits // 8)
-        require_memory(8 * size, f"Squaring a matrix of {self.size:,} rows", "Take fewer steps.")
-        square: Any = None
-        with progress.task("Squaring the matrix", steps.bit_length()) as report:
-            for place in range(steps.bit_length()):
-                if place < len(self._squares):
-                    square = self._squares[place]
-                else:
-                    square = square * square if place else arb_mat(dense(self.weights, self.left))
-                    if place * size <= _KEPT_BYTES:
-                        self._squares.append(square)
-                if steps >> place & 1:
-                    yield square
-                report(1)
+        width = self._narrowest.get(time, 1)
+        advice = f"with rtol={3 * width:.0e}" if width < 0.1 else "about an earlier time"
+        raise TooLargeError(
+            f"that takes too many steps for this chain of {size:,} states: it is too large to "
+            f"square, and does not settle soon enough. Ask {advice}, or about the long run"
+        )
 
-    def balls(self, stepper: Stepper, steps: int, rtol: float | Fraction) -> list[arb]:
-        """The vector in balls: by squaring, or from wide steps if they are cheaper and will do."""
-        error = float(rtol) / 4
-        is_cheaper = stepper.work(steps, error) < min(self.squaring_work(steps, rtol), WORK_LIMIT)
-        with precision(self.bits(steps, rtol)):
-            if is_cheaper and self.matrix.wide_suffices(steps, error):
-                return stepper.at(steps, error).balls()
-            column = arb_mat(self.size, 1, [to_flint(value) for value in stepper.vector.tolist()])
-            for square in self.squares(steps, rtol):
-                column = square * column
-            return column.entries()
+    @cached_property
+    def _may_be_positive(self) -> np.ndarray:
+        """On the left the caller keeps only the states that the start reaches."""
+        question = self.question
+        if question.left:
+            return np.ones(len(question.states), bool)
+        return Structure(question.weights).can_reach(question.vector.bounds.nonzero())[
+            question.states
+        ]
+
+    @cached_property
+    def _matrix(self) -> StepMatrix:
+        question = self.question
+        summed = question.states if question.is_cumulative else question.states[:0]
+        return StepMatrix(question.weights, question.left, summed)
+
+    @cached_property
+    def _trends(self) -> Trends:
+        return Trends(self.question, self._matrix, self._places)
+
+
+whole_steps, steps_text = read_time, time_text  # until their users have moved to `clock`

@@ -1,49 +1,45 @@
 """The decay rate g and the quasi-stationary law ν of a chain until it leaves a set of states.
 
-With Q the moves inside the set, 1 − g is Q's largest eigenvalue and νQ = (1 − g)ν.
+With Q the moves inside the set, 1 − g is Q's largest eigenvalue and νQ = (1 − g)ν. `perron` bounds
+g by the ratios r of a vector x > 0, and defines the rates R of the chain tilted by x.
 
-For any x > 0 let r = x(I − Q)/x, entry by entry. Then min r ≤ g ≤ max r (Collatz, Wielandt).
-Taking x = u(I − Q)⁻¹ gives r = u/x without a subtraction, however small g is.
-
-For the law, let the reversed chain jump from i to j at the rate R(i, j) = x(j)Q(j, i)/x(i). Then
-y = ν/x has Σ_j R(i, j)(y(j) − y(i)) = (r(i) − g)y(i). So if y(k) = 1, and the reversed chain
-reaches k within a mean time H from every state, then |y − 1| ≤ (max r − min r)·H·max y.
+Then y = ν/x has Σ_j R(i, j)(y(j) − y(i)) = (r(i) − g)y(i). So if y(k) = 1, and the tilted chain
+reaches k within a mean time H from every state, then |y − 1| ≤ (max r − min r)·H·max y (Lemma 16).
 """
 
 import math
 from collections.abc import Iterator
-from contextlib import suppress
 from fractions import Fraction
 
 import numpy as np
 
-from markovkit import progress
-from markovkit.chains.transient.merging import merged
-from markovkit.errors import InputError, PrecisionError, TooLargeError
-from markovkit.machine import require_memory
+from markovkit.chains.transient.merging import jump_chain
+from markovkit.chains.transient.perron import Perron
+from markovkit.chains.transient.products import add_multiples
+from markovkit.chains.transient.stepping import Snapshot, StepMatrix, ratios
+from markovkit.errors import InputError, PrecisionError
 from markovkit.matrix.structure import Structure
 from markovkit.matrix.weights import Weights
+from markovkit.numbers import wide, wide_arrays
 from markovkit.numbers.bounds import RTOL, Bounds, check_rtol
 from markovkit.numbers.bounds_array import BoundsArray
+from markovkit.numbers.rounding import allowance, rounded_up
 from markovkit.solve import System
 
-MAX_ITERATIONS = 2000
-
-_TIGHTEST = 1e-14
-# Rounding alone can hold up so small a spread. A shift would then send a large chain, which has
-# done well without one, to a nearly singular solve.
-_NOISE = 1e-12
-_LARGE = 2000  # states; below this, shifted solves are cheap
+_NEWTON_STEPS = 3
 
 
-def decay_rate(weights: Weights, inside: np.ndarray, rtol: float = RTOL) -> Bounds:
-    """The least of the rates of the communicating classes."""
+def decay_rate(
+    weights: Weights, inside: np.ndarray, rtol: float = RTOL, *, rate: Fraction | None = None
+) -> Bounds:
+    """The least g of the communicating classes; per unit of time if steps come at a `rate`."""
     check_rtol(rtol)
-    rates = [rate for rate, _ in _slowest_classes(weights, inside, rtol)]
-    rate = Bounds(min(each.lower for each in rates), min(1, *(each.upper for each in rates)))
-    if not rate.within(rtol):
-        raise PrecisionError(f"the decay rate is {rate}; no tighter bounds could be proved")
-    return rate
+    rates = [each for each, _ in _slowest_classes(weights, inside, rtol)]
+    least = Bounds(min(g.lower for g in rates), min(Fraction(1), *(g.upper for g in rates)))
+    least *= rate or 1
+    if not least.within(rtol):
+        raise PrecisionError(f"the decay rate is {least}; no tighter bounds could be proved")
+    return least
 
 
 def quasi_stationary(weights: Weights, inside: np.ndarray, rtol: float = RTOL) -> BoundsArray:
@@ -66,10 +62,11 @@ def quasi_stationary(weights: Weights, inside: np.ndarray, rtol: float = RTOL) -
             "quasi-stationary law may not be unique; put all but one of them in the target"
         )
     members = slowest[0]
-    support = np.flatnonzero(Structure(weights, ~inside, members).reached & inside)
-    law = BoundsArray(np.zeros(weights.size))
-    part, anchors = _Part(weights, support), np.isin(support, members)
-    law[support] = BoundsArray([1.0]) if len(support) == 1 else part.law(anchors, rtol)
+    support = Structure(weights, ~inside, members).reached & inside
+    law = BoundsArray(support)
+    if np.count_nonzero(support) > 1:
+        anchors = np.isin(np.flatnonzero(support), members)
+        law[support] = _law(Perron(weights, support, left=True), anchors, rtol)
     return law
 
 
@@ -89,14 +86,13 @@ def _slowest_classes(
     if len(alone):  # such a state's rate is its chance to move; two are enough to show a tie
         moves = weights.indices != sources
         rates = weights.probabilities[moves].sums(sources[moves], weights.size)[alone]
-        least = np.lexsort((rates.upper, rates.exponent))[:2]
-        lower = 1 / (BoundsArray([1.0]) / rates).max().upper
-        found = [(Bounds(lower, rates[least[0]].upper), alone[least[:1]])]
-        found += [(rates[i], alone[[i]]) for i in least[1:]]
+        found = [(rates.min(), alone[[rates.argmin()]])]
+        if (others := np.arange(len(alone)) != rates.argmin()).any():
+            found.append((rates[others].min(), alone[others][[rates[others].argmin()]]))
     best = min((rate.upper for rate, _ in found), default=Fraction(1))
     for block in np.flatnonzero(sizes > 1):
         members = classes.members[classes.starts[block] : classes.starts[block + 1]]
-        for _, rate in _Part(weights, members).approximations(rtol):
+        for _, rate in Perron(weights, classes.block == block, left=True).approximations(rtol):
             if rate.lower > best or rate.within(rtol):
                 break
         found.append((rate, members))
@@ -104,142 +100,82 @@ def _slowest_classes(
     return [(rate, members) for rate, members in found if rate.lower <= best]
 
 
-class _Part:
-    """Some states of a chain. Vectors cover just them; one extra state stands for the rest."""
-
-    def __init__(self, weights: Weights, members: np.ndarray) -> None:
-        self.size = len(members)
-        renumber = np.full(weights.size, self.size)
-        renumber[members] = np.arange(self.size)
-        self.weights = merged(weights, members, renumber, [self.size])
-
-    def approximations(self, rtol: float) -> Iterator[tuple[BoundsArray, Bounds]]:
-        """Bounds on ever better vectors x, each with the range of its ratios r.
-
-        Only plain inverse iteration enters a proof. When it is slow, a large chain gets one guess
-        from Arnoldi's method, and after that the solves are shifted (Noda).
-        """
-        system = System(self.weights, np.arange(self.size + 1) < self.size)
-        guess, spread, best, stalls = BoundsArray(np.ones(self.size)), math.inf, math.inf, 0
-        may_try_arnoldi, shifts_work = self.size >= _LARGE, self.size < _LARGE
-        with progress.task("Finding the slowest decay") as report:
-            for _ in range(MAX_ITERATIONS):
-                accuracy = max(min(spread, 1) * 1e-4, rtol / 8, _TIGHTEST)
-                x = system.solve(_padded(guess), left=True, rtol=accuracy)[: self.size]
-                ratios = guess / x
-                rate = Bounds((1 / (BoundsArray([1.0]) / ratios).max()).lower, ratios.max().upper)
-                yield x, rate
-                before, spread = spread, float(min(rate.upper / rate.lower - 1, 2**1000))
-                best, stalls = (spread, 0) if spread < 0.9 * best else (best, stalls + 1)
-                if spread < 3 * _TIGHTEST or (stalls > 3 and best < _NOISE):
-                    return
-                guess = _points(x)
-                if may_try_arnoldi and spread > 0.2 * before:
-                    guess, may_try_arnoldi = self._arnoldi(guess), False
-                elif spread > 0.6 * before and (shifts_work or spread > _NOISE):
-                    shifts_work |= spread < 0.01
-                    with suppress(PrecisionError, TooLargeError):
-                        guess = self._shifted(guess, ratios, spread)
-                report(1)
-
-    def law(self, anchors: np.ndarray, rtol: float) -> BoundsArray:
-        """`anchors` marks the states from which all others can be reached."""
-        needed, width = rtol / 8, math.inf
-        for x, rate in self.approximations(0):
-            if rate.within(needed):
-                if (width := (law := self._proved(x, rate, anchors)).width()) <= rtol:
-                    return law
-                needed = float(rate.upper / rate.lower - 1) * max(rtol / width / 2, 1e-4) or needed
-        if (width := (law := self._proved(x, rate, anchors)).width()) <= rtol:
+def _law(perron: Perron, anchors: np.ndarray, rtol: float) -> BoundsArray:
+    """`anchors` marks the states from which all others can be reached."""
+    needed, width = rtol / 8, math.inf
+    for x, rate in perron.approximations(0):
+        if rate.within(needed):
+            if (width := (law := _Tilted(perron, x, anchors).law(rate)).width()) <= rtol:
+                return law
+            needed = float(rate.upper / rate.lower - 1) * max(rtol / width / 2, 1e-4) or needed
+    for better, ratio in _polished(perron, x, rate, anchors):
+        if (law := _Tilted(perron, better, anchors).law(ratio)).width() <= rtol:
             return law
-        reach = f"; try rtol={3 * width:.0e}" if width < 0.1 else ""
-        raise PrecisionError(
-            f"the quasi-stationary law could not be proved within rtol={rtol:g}, because the "
-            f"chain mixes too slowly beside its decay, or nearly all of it dies at once{reach}"
+        width = min(width, law.width())
+    reach = f"; try rtol={3 * width:.0e}" if width < 0.1 else ""
+    raise PrecisionError(
+        f"the quasi-stationary law could not be proved within rtol={rtol:g}, because the "
+        f"chain mixes too slowly beside its decay, or nearly all of it dies at once{reach}"
+    )
+
+
+class _Tilted:
+    """The chain tilted by x, until it reaches a state that it visits often: the `pin`."""
+
+    def __init__(self, perron: Perron, x: BoundsArray, anchors: np.ndarray) -> None:
+        self.x, (self.sources, self.targets, self.rates) = x, perron.tilted(x)
+        jumps, states = jump_chain(self.sources, self.targets, self.rates), np.arange(len(x))
+        self.holding = 1 / self.rates.upper_ends().sums(self.sources, len(x))
+
+        def pinned(scores: BoundsArray) -> tuple[Fraction, int, System]:
+            pin = int(np.flatnonzero(anchors)[scores[anchors].argmax()])
+            system = System(jumps, states != pin)
+            return system.solve(self.holding, rtol=0.01).max().upper, pin, system
+
+        # H is least for the peak of x, or else for the state visited most on the way there.
+        first = pinned(x)
+        second = pinned(first[2].solve(left=True, rtol=0.01))
+        self.longest, self.pin, self.system = second if second[0] < first[0] else first
+
+    def law(self, rate: Bounds) -> BoundsArray:
+        """Bounds on ν, given the range of the ratios r."""
+        # H is a ratio of sums of products of at most n rates (the matrix-tree theorem).
+        growth = allowance(0, 2 * len(self.x) * self.rates.width())
+        drift = float(min((rate.upper - rate.lower) * self.longest, Fraction(1)))
+        if (error := allowance(0, rounded_up(drift * (1 + growth), 3))) >= 1 or math.isnan(error):
+            return BoundsArray(np.zeros(len(self.x)), np.ones(len(self.x)))
+        law = self.x.widened(error)
+        return law / law.total()
+
+    def correction(self, excess: np.ndarray) -> np.ndarray:
+        """About y − 1, given r − min r: a step of Newton's method."""
+        times, totals = (
+            self.system.solve(self.holding * BoundsArray(amounts), rtol=1e-12).floats()[0]
+            for amounts in (np.ones(len(excess)), excess)
         )
-
-    def _proved(self, x: BoundsArray, rate: Bounds, anchors: np.ndarray) -> BoundsArray:
-        sources, targets, rates = self._reversed(x)
-        reverse = _as_weights(sources, targets, rates)
-
-        def stopped_at_peak(scores: BoundsArray) -> System:
-            peak = np.lexsort((scores.upper, scores.exponent, anchors))[-1]
-            return System(reverse, np.arange(self.size) != peak)
-
-        # H is least for a state that the reversed chain visits often: the peak of x, or else the
-        # state that it visits most on the way there.
-        systems = [first := stopped_at_peak(x), stopped_at_peak(first.solve(left=True, rtol=0.01))]
-        holding = BoundsArray([1.0]) / _points(rates).sums(sources, self.size)
-        longest = min(system.solve(holding, rtol=0.01).max().upper for system in systems)
-        # H is a ratio of sums of products of fewer than n rates (the matrix-tree theorem).
-        growth = 2 * self.size * rates.width()
-        longest *= Fraction(1.01 * math.exp(min(growth, 700)))
-        error = float(min((rate.upper - rate.lower) * longest, Fraction(1, 2))) * 1.001
-        if error >= 0.5 or growth > 700:
-            return BoundsArray(np.zeros(self.size), np.ones(self.size))
-        law = x.widened(error / (1 - error))
-        return law / law.sums(np.zeros(self.size, np.int64), 1)
-
-    def _reversed(self, x: BoundsArray) -> tuple[np.ndarray, np.ndarray, BoundsArray]:
-        """The jumps of the reversed chain: from where, to where, and at what rate."""
-        needed = 150 * len(self.weights.indices) + 400 * self.size
-        require_memory(needed, f"Reversing a chain of {self.size:,} states", "Lump it first.")
-        targets, sources = self.weights.sources(), self.weights.indices
-        jumps = sources < self.size
-        sources, targets = sources[jumps], targets[jumps]
-        return sources, targets, self.weights.probabilities[jumps] * x[targets] / x[sources]
-
-    def _arnoldi(self, x: BoundsArray) -> BoundsArray:
-        """x times ARPACK's value of y, or just x if that takes more than about 400 products."""
-        from scipy.sparse import csr_array
-        from scipy.sparse.linalg import ArpackError, eigs
-
-        try:
-            sources, targets, rates = self._reversed(x)
-            matrix = csr_array((rates.floats()[0], (sources, targets)), (self.size, self.size))
-            _, y = eigs(matrix, 1, which="LR", v0=np.ones(self.size), ncv=16, maxiter=50, tol=1e-14)
-        except (ArpackError, TooLargeError):
-            return x
-        return _points(x * BoundsArray(np.maximum(np.abs(y[:, 0]), 1e-20)))
-
-    def _shifted(self, x: BoundsArray, ratios: BoundsArray, spread: float) -> BoundsArray:
-        """About x(I − Q − s)⁻¹ for s just below min r: x times the life of the reversed chain
-        when it is killed at the rate r − s.
-        """
-        least = ratios[np.lexsort((ratios.upper, ratios.exponent))[:1]]
-        shares = np.minimum((least / ratios).floats()[0], 1)
-        killing = _points(ratios) * BoundsArray(1 - shares * (1 - min(spread, 1) / 1000))
-        sources, targets, rates = self._reversed(x)
-        sources = np.append(sources, np.arange(self.size + 1))
-        targets = np.append(targets, np.full(self.size + 1, self.size))
-        rates = _joined(rates, killing, BoundsArray([1.0]))
-        system = System(_as_weights(sources, targets, rates), np.arange(self.size + 1) < self.size)
-        holding = _points(BoundsArray([1.0]) / rates.sums(sources, self.size + 1))
-        accuracy = max(min(spread, 1) ** 2 * 1e-3, 2 * _TIGHTEST)
-        return _points(x * system.solve(holding, rtol=accuracy)[: self.size])
+        leaving = self.sources == self.pin
+        rates, targets = self.rates[leaving].floats()[0], self.targets[leaving]
+        mean = (excess[self.pin] + rates @ totals[targets]) / (1 + rates @ times[targets])
+        return mean * times - totals
 
 
-def _points(values: BoundsArray) -> BoundsArray:
-    """The upper ends, as exact numbers."""
-    return BoundsArray(values.upper, values.upper, values.exponent)
-
-
-def _joined(*parts: BoundsArray) -> BoundsArray:
-    return BoundsArray(*map(np.concatenate, zip(*((p.lower, p.upper, p.exponent) for p in parts))))
-
-
-def _padded(values: BoundsArray) -> BoundsArray:
-    return _joined(values, BoundsArray([0.0]))
-
-
-def _as_weights(sources: np.ndarray, targets: np.ndarray, rates: BoundsArray) -> Weights:
-    """Rows proportional to the upper ends of the rates. No row may be empty."""
-    order = np.argsort(sources, kind="stable")
-    indptr, rates = np.append(0, np.cumsum(np.bincount(sources))), rates[order]
-    shifts = rates.exponent - np.maximum.reduceat(rates.exponent, indptr[:-1])[sources[order]]
-    if shifts.min() > -900:
-        values = np.ldexp(rates.upper, shifts.astype(np.int32))
-    else:
-        shifts -= np.minimum.reduceat(shifts, indptr[:-1])[sources[order]]
-        values = np.ldexp(rates.upper, 53).astype(np.int64).astype(object) << shifts.astype(object)
-    return Weights(indptr, targets[order].astype(np.int32), values)
+def _polished(
+    perron: Perron, x: BoundsArray, rate: Bounds, anchors: np.ndarray
+) -> Iterator[tuple[BoundsArray, Bounds]]:
+    """x, and then vectors in wide numbers, whose ratios can agree to twice the digits."""
+    yield x, rate
+    matrix, inside = StepMatrix(perron.weights, left=True), np.arange(len(x) + 1) < len(x)
+    now = Snapshot(np.vstack((wide_arrays.from_upper_ends(x), wide.ZERO)))
+    later, _ = matrix.advance(now, 1)
+    for _ in range(_NEWTON_STEPS):
+        high, low, step = wide_arrays.quotients(later.numbers[inside], now.numbers[inside]).T
+        shortfalls = (high.max() - high) - low
+        with np.errstate(all="ignore"):
+            change = _Tilted(perron, x, anchors).correction(shortfalls - shortfalls.min())
+        if step.any() or not np.abs(change).max() < 0.5:
+            return
+        loose, now = now.numbers.copy(), Snapshot(np.full_like(now.numbers, wide.ZERO))
+        loose[inside, 1] += loose[inside, 0] * change
+        add_multiples(now.numbers, np.array([wide.ONE]), loose[None])  # this normalises them
+        x, (later, _) = now.take(inside).bounds(), matrix.advance(now, 1)
+        yield x, 1 - ratios(later, now, inside)
