@@ -12,6 +12,7 @@ from typing import TypeVar, Union, cast, overload
 from flint import arb
 
 from markovkit.errors import InputError, PrecisionError, TooLargeError
+from markovkit.numbers.float_mode import require_standard_floats
 from markovkit.numbers.formatting import format_exact
 from markovkit.numbers.rationals import (
     coprime_fraction,
@@ -281,6 +282,8 @@ def _exact(value: Exact) -> Exact:
 
 
 def check_rtol(rtol: float) -> None:
+    """Every question for bounds passes here, so the mode of the floats is checked too."""
+    require_standard_floats()
     if not (isinstance(rtol, float) and 0 < rtol < 1):
         raise InputError(f"rtol must be a float between 0 and 1, not {rtol!r}")
 

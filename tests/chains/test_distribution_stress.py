@@ -74,13 +74,20 @@ class Case:
             times[0] = rng.randint(1, 10**digits)
         tightest = {"squares": 1e-30, "pairs": 1e-22}.get(self.route, 1e-12)
         if self.unit:
-            times = [t * F(rng.randint(1, 999), rng.choice([1000, 1000, 10**30])) / self.unit for t in times]
+            times = [
+                t * F(rng.randint(1, 999), rng.choice([1000, 1000, 10**30])) / self.unit
+                for t in times
+            ]
         return [(t, rng.choice([0.5, 1e-9, 2e-14, tightest])) for t in rng.sample(times, 2)]
 
 
 def force(route, patch):
     """A trend that does not settle soon falls back on squaring."""
-    goes_on, seen, from_array = powers.Powers._goes_on, trends.Trends.seen, powers.Powers._from_array
+    goes_on, seen, from_array = (
+        powers.Powers._goes_on,
+        trends.Trends.seen,
+        powers.Powers._from_array,
+    )
     if route == "pairs":
         patch.setattr(stepping.StepMatrix, "float_steps", lambda *_: 0)
     if route == "squares":
@@ -88,13 +95,20 @@ def force(route, patch):
         patch.setattr(powers.Powers, "_was_shallow", False, raising=False)
     if route == "trends":
         patch.setattr(powers.Powers, "_goes_on", lambda _, now, *__: now.age < 12)
-        for name, value in dict(LOOK_EVERY=3, WORTH_A_LOOK=1, WORTH_A_SOLVE=0, SOLVE_WORK=-(10**9)).items():
+        for name, value in {
+            "LOOK_EVERY": 3,
+            "WORTH_A_LOOK": 1,
+            "WORTH_A_SOLVE": 0,
+            "SOLVE_WORK": -(10**9),
+        }.items():
             patch.setattr(powers, name, value)
         # Trends from before the chain has settled lean hardest on their proofs.
         patch.setattr(trends.Trends, "seen", lambda self, now, _: seen(self, now, 1e300))
         patch.setattr(trends, "MIXED_BITS", 3)
     else:
-        patch.setattr(powers.Powers, "_goes_on", lambda *given: given[2][0].first < 4000 and goes_on(*given))
+        patch.setattr(
+            powers.Powers, "_goes_on", lambda *given: given[2][0].first < 4000 and goes_on(*given)
+        )
     oracles, looks = {}, iter(range(60))
 
     def checked(self, entries, slack, time):
@@ -109,7 +123,10 @@ def force(route, patch):
 
 
 def found_balls(found):
-    return [(low * arb(2) ** k, high * arb(2) ** k) for low, high, k in zip(*(x.tolist() for x in found.parts))]
+    return [
+        (low * arb(2) ** k, high * arb(2) ** k)
+        for low, high, k in zip(*(x.tolist() for x in found.parts))
+    ]
 
 
 def question_oracle(question):
@@ -139,7 +156,7 @@ def fraction(value):
 
 
 def exponential_table(rows, is_generator=False):
-    """Arb's exponential over a short time, where its absolute error is harmless, and then squares."""
+    """Arb's exponential over a short time, where its absolute error is harmless, squared."""
     size = len(rows)
     if not is_generator:
         rows = [[p - (i == j) * sum(row) for j, p in enumerate(row)] for i, row in enumerate(rows)]
@@ -207,7 +224,9 @@ def check(found, truth, rtol):
 
 def check_first_time(case, found, excess):
     """A ball that cannot tell, which takes a tie to 200 bits, counts as agreement."""
-    last, before = (found.upper, found.lower) if case.unit else (int(found.upper), int(found.lower) - 1)
+    last, before = (
+        (found.upper, found.lower) if case.unit else (int(found.upper), int(found.lower) - 1)
+    )
     assert found.within(1e-9) and not excess(last) > 0
     assert found.lower == 0 or not excess(before) <= 0
 
@@ -239,7 +258,10 @@ def check_rewards(case):
     for time, rtol in case.questions():
         means = [dot(row[:size], map(rational, rewards)) for row in power(time)[:size]]
         totals = [row[size] for row in power(time)[:size]]
-        for ask, truths in ((case.chain.instantaneous_reward, means), (case.chain.cumulative_reward, totals)):
+        for ask, truths in (
+            (case.chain.instantaneous_reward, means),
+            (case.chain.cumulative_reward, totals),
+        ):
             if rng.random() < 0.3:
                 for found, truth in zip(ask(rewards, time, rtol=rtol).values(), truths):
                     check(found, truth, rtol)
@@ -282,7 +304,9 @@ def check_hitting_times(case):
         if not is_worst and not case.unit:
             check(law.mass(time, rtol=rtol), chance([0], time, max), rtol)
         elif not is_worst:
-            flows = [dot(row[1:size], [rational(r[0]) for r in case.rows[1:]]) for row in power(time)]
+            flows = [
+                dot(row[1:size], [rational(r[0]) for r in case.rows[1:]]) for row in power(time)
+            ]
             check(law.density(time, rtol=rtol), case.averaged(flows), rtol)
     tie = F(1, 10**6) if case.unit else fraction(chance(done, rng.randint(0, 4), min))
     level = rng.choice([tie, F(rng.randint(1, 99), 100), 1 - F(1, 10**30)])
