@@ -13,17 +13,20 @@ from markovkit.errors import PrecisionError
 from markovkit.matrix.sparse import SparseMatrix
 from markovkit.matrix.weights import Weights
 from markovkit.numbers.bounds_array import BoundsArray
-from markovkit.numbers.rounding import allowance, rounded_up
+from markovkit.numbers.rounding import allowance
 
+MAX_STATES = 8000  # up to here, the rounded products below are off by under two roundings
 _BITS = 25  # products of two numbers this short, and their sums along a row of A, are exact
 _COLUMNS = 512  # at a time, which bounds the memory and the wait for Ctrl-C
 
 
 class DenseChain:
-    """`matrix` is A in floats. In each row, the errors add up to at most `defect` in magnitude."""
+    """`matrix` is A in floats."""
 
     def __init__(self, weights: Weights) -> None:
         size, (indptr, indices, _, _, floats, _) = weights.size, weights.rounded
+        if size > MAX_STATES:
+            raise PrecisionError("the chain is too large for a dense inverse")
         _, totals = SparseMatrix.balanced((indptr, indices, floats), np.ones(size, bool))
         places = np.arange(0, size**2, size).repeat(np.diff(indptr)) + indices
         self.matrix: np.ndarray = np.bincount(places, floats, size**2).reshape(size, size)
@@ -31,10 +34,10 @@ class DenseChain:
         self.matrix /= -totals[:, None]
         self.matrix.flat[:: size + 1] += 1
         self.matrix[:, 0] += 1
-        self.defect = allowance(repeats + 6)
+        self._rounding = allowance(repeats + 12)  # of a row of A, its products and the trace
 
     def residuals(self, inverse: np.ndarray) -> np.ndarray:
-        """At least the largest magnitude in each column of I − A·`inverse`.
+        """Up to a few roundings, at least the largest magnitude in each column of I − A·`inverse`.
 
         Both factors are split, so that only the products of their small parts are rounded.
         """
@@ -48,15 +51,15 @@ class DenseChain:
             residual = np.eye(size, columns.shape[1], -start) - high @ leading
             residual -= high @ (columns - leading) + low @ columns
             largest[span] = np.abs(residual).max(axis=0)
-        small_parts = allowance(size + 2) * (size + 8) * 2.0**-_BITS
-        return rounded_up(largest + (self.defect + small_parts) * peaks, 5)
+        return largest + self._rounding * peaks
 
     def kemeny_constant(self, inverse: np.ndarray) -> BoundsArray:
-        miss = allowance(0, math.fsum(self.residuals(inverse)))
+        is_finite = np.abs(inverse).max() < 2.0**100
+        miss = allowance(0, math.fsum(self.residuals(inverse))) if is_finite else math.inf
         if not miss < 1 or not (value := math.fsum([*inverse.diagonal(), -1])) > 0:
             raise PrecisionError("the inverse is too rough")
-        norm = rounded_up(np.abs(inverse).sum(axis=1).max(), len(inverse))
-        return BoundsArray([value]).widened(allowance(1, norm * miss / value))
+        norm = max(math.fsum(np.abs(row).tolist()) for row in inverse)
+        return BoundsArray([value]).widened(allowance(0, norm * miss / value))
 
 
 def _leading(values: np.ndarray, unit: float | np.ndarray) -> np.ndarray:

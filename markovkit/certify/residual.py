@@ -4,7 +4,9 @@ A = diag(totals)·(I − Q). So (I − Q)x = c becomes A x = totals·c, and x(I 
 y A = c with x = y·totals.
 """
 
+import copy
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -63,21 +65,39 @@ class FloatSystem:
 
 
 class Equations:
-    """`matrix`·y = b for the upper ends of `rhs`, on the states where y is not zero."""
+    """`matrix`·y = b for the upper ends of `rhs`, on the states where y is not zero.
+
+    y is the solution for the right-hand side `source`, with each entry divided by a power of two.
+    """
 
     def __init__(self, system: FloatSystem, rhs: BoundsArray | None, left: bool) -> None:
-        self.system, self.left, self._power = system, left, 0
+        self.system, self.left = system, left
         self.matrix = system.matrix.transposed if left else system.matrix
+        self.source: BoundsArray | None = None
+        self._powers = np.broadcast_to(0, self.matrix.size)
+        self._largest = math.inf  # the magnitude up to which UNDERFLOW covers a candidate
         if rhs is None:
             self.b = system.inside.astype(np.float64) if left else system.totals
             return
         rhs = rhs.upper_ends().masked(system.inside)
-        self._power = math.ceil(rhs.log2().max())
-        self.b = (
-            (rhs if left else rhs * BoundsArray(system.totals)).scaled(-self._power).floats()[1]
-        )
+        self.source = rhs if left else rhs * BoundsArray(system.totals)
+        self._powers = np.broadcast_to(math.ceil(rhs.log2().max()), self.matrix.size)
+        self.b = self.source.scaled(-self._powers).floats()[1]
         if not np.array_equal(rhs.nonzero(), system.inside):
             self.matrix = self.matrix.restricted(self._influenced(rhs.nonzero()))
+
+    def rescaled(self, powers: np.ndarray) -> "Equations":
+        """The same equations, with row i and unknown i divided by 2**powers[i] instead."""
+        matrix, scaled = self.matrix, copy.copy(self)
+        sources = np.arange(matrix.size).repeat(np.diff(matrix.indptr))
+        if self.source is None or self._largest < math.inf:
+            raise ValueError("only a given right-hand side can be rescaled, and only once")
+        shifts = np.clip(powers[matrix.indices] - powers[sources], -3000, 3000).astype(np.int32)
+        values = matrix.values * (matrix.inside[sources] & matrix.inside[matrix.indices])
+        scaled.matrix = replace(matrix, values=np.ldexp(values.astype(np.float64), shifts))
+        scaled.b, scaled._powers = self.source.scaled(-powers).floats()[1], powers
+        scaled._largest = 2.0**70
+        return scaled
 
     def _influenced(self, given: np.ndarray) -> np.ndarray:
         weights, outside = self.system.weights, ~self.system.inside
@@ -89,12 +109,17 @@ class Equations:
         """As `relative_error`, with the rounding of the totals and of their product with rhs."""
         if x.matrix is not self.matrix or x.b is not self.b:
             return math.inf
+        if not max(x.high.max(), z.high.max()) <= self._largest:
+            return math.inf
         rounding = compensated_allowance(self.matrix.terms + 2)
         return allowance(7, relative_error(x, z) + rounding)
 
     def enclose(self, x: Candidate, z: Candidate, at: Index) -> BoundsArray:
         """Bounds on the solution of the system I − Q."""
-        bounds = BoundsArray(np.maximum(x.high[at], 0), None, self._power).widened(self.error(x, z))
+        error = self.error(x, z)
+        if error == math.inf:
+            raise PrecisionError("the residual is too large")
+        bounds = BoundsArray(x.high[at], None, self._powers[at]).widened(error)
         return bounds * BoundsArray(self.system.totals[at]) if self.left else bounds
 
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 import numpy as np
 
 from markovkit import progress
-from markovkit.certify.kemeny import DenseChain
+from markovkit.certify.kemeny import MAX_STATES, DenseChain
 from markovkit.chains.answers import Starts
 from markovkit.chains.arithmetic import Arithmetic, Proven
 from markovkit.chains.long_run import stationary
@@ -19,14 +19,13 @@ from markovkit.matrix.structure import Partition
 from markovkit.matrix.weights import Weights
 from markovkit.numbers.bounds_array import BoundsArray
 
-MAX_DENSE = 6_000  # states
 MAX_WORK = 10**9  # states × transitions, for one solve per state
 MAX_EXACT_WORK = 10**6
 
 
 def kemeny(arithmetic: Arithmetic, _: None, classes: Partition, rtol: float) -> Numbers:
     size = arithmetic.graph.size
-    if isinstance(arithmetic, Proven) and 1 < size <= MAX_DENSE and 40 * size**2 < free_memory():
+    if isinstance(arithmetic, Proven) and 1 < size <= MAX_STATES and 48 * size**2 < free_memory():
         with suppress(PrecisionError, np.linalg.LinAlgError), np.errstate(all="ignore"):
             return Numbers(_by_one_inverse(arithmetic.graph, rtol))
     return _by_solves(arithmetic, classes)
@@ -54,7 +53,7 @@ def _by_solves(arithmetic: Arithmetic, classes: Partition) -> Numbers:
         )
     law, inside = stationary(arithmetic, classes), np.ones(size, bool)
     inside[law.argmax() if isinstance(arithmetic, Proven) else 0] = False
-    diagonal = arithmetic.whole(np.zeros(size))
+    diagonal = arithmetic.integers(np.zeros(size))
     with progress.task("Kemeny's constant", size) as advance:
         for state in np.flatnonzero(inside)[:, None]:
             diagonal[state] = arithmetic.solve(inside, Starts(state).vector(arithmetic), state)

@@ -38,7 +38,7 @@ class Features:
             weights.indptr, weights.indices, inside, root
         )
         self.is_deep = depth > 10  # many steps reach few states, as on a lattice
-        self.is_thin = self.is_deep and found < 30 * depth  # a band, in some order
+        self.is_thin = self.is_deep and is_cut_short and found < 30 * depth  # a band, in some order
         self.is_tree = is_tree and found > 20
         self.is_split = not is_cut_short and 2 * found < self.states  # into many blocks, it seems
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from markovkit.solve.iteration import Guess, Pace, iterative
 from markovkit.solve.multigrid import Multigrid
 from markovkit.solve.plan import Method, Plan, Solver
 from markovkit.solve.refinement import refine
+from markovkit.solve.scaling import needed_powers
 from markovkit.solve.sweeps import sweep
 
 MAX_SECONDS = 600  # for a factorisation
@@ -27,13 +28,19 @@ _OPERATION = 1e-8  # seconds, in elimination
 _MAX_TRAPS = 3
 _BLOCK = 1000  # states; a larger block would fill in
 
+Guesser = Callable[[SparseMatrix, bool], Guess]
+"""(the matrix, which is transposed if left; left) → a source of approximate solutions."""
 
-def _by_residual(plan: Plan, guesser: Callable[[SparseMatrix, bool], Guess]) -> Solver:
-    """guesser(matrix, left) is given the matrix transposed if `left`."""
+
+def _by_residual(plan: Plan, guesser: Guesser, if_rescaled: Guesser | None = None) -> Solver:
+    """With a second guesser, a solution beyond the range of floats is first rescaled."""
 
     def solve(rhs: BoundsArray | None, at: Index, left: bool, rtol: float) -> BoundsArray:
-        equations = Equations(plan.floats, rhs, left)
-        return refine(equations, guesser(equations.matrix, left), at, rtol)
+        equations, guess_for = Equations(plan.floats, rhs, left), guesser
+        with np.errstate(all="ignore"):
+            if if_rescaled and (powers := needed_powers(equations)) is not None:
+                equations, guess_for = equations.rescaled(powers), if_rescaled
+            return refine(equations, guess_for(equations.matrix, left), at, rtol)
 
     return solve
 
@@ -44,13 +51,21 @@ def _pace(plan: Plan, weight: int, foresight: int) -> Pace:
     return lambda done, to_go: plan.expect(min(to_go, foresight * done) * seconds)
 
 
-def _iteration(plan: Plan) -> Solver:
-    def guesser(matrix: SparseMatrix, left: bool) -> Guess:
-        # Where every state is near every other, iteration starts slowly and then speeds up.
-        foresight = 20 if plan.features.is_deep else 4
-        return iterative(partial(sweep, matrix, not left), _pace(plan, 1, foresight))
+def _sweeping(plan: Plan, matrix: SparseMatrix, left: bool) -> Guess:
+    # Where every state is near every other, iteration starts slowly and then speeds up.
+    foresight = 20 if plan.features.is_deep else 4
+    return iterative(partial(sweep, matrix, not left), _pace(plan, 1, foresight))
 
-    return _by_residual(plan, guesser)
+
+def _iteration(plan: Plan) -> Solver:
+    return _by_residual(plan, partial(_sweeping, plan))
+
+
+def _rescaled_iteration(plan: Plan) -> Solver:
+    def refuse(matrix: SparseMatrix, left: bool) -> Guess:
+        raise PrecisionError("there is nothing to rescale")
+
+    return _by_residual(plan, refuse, partial(_sweeping, plan))
 
 
 def _multigrid(plan: Plan) -> Solver:
@@ -76,7 +91,13 @@ def _banded_lu(plan: Plan) -> Solver:
 
 
 def _sparse_lu(plan: Plan) -> Solver:
-    return _by_lu(plan, direct.sparse_lu(plan.floats.matrix, plan.features.width))
+    factor = partial(direct.sparse_lu, width=plan.features.width)
+    plain = cache(lambda: factor(plan.floats.matrix))
+    return _by_residual(
+        plan,
+        lambda matrix, left: direct.as_guess(plain(), left),
+        lambda scaled, left: direct.as_guess(factor(scaled), False),
+    )
 
 
 def _by_elimination(plan: Plan, order: np.ndarray, seconds: float) -> Solver:
@@ -93,7 +114,7 @@ def _block_elimination(plan: Plan) -> Solver:
     blocks = Structure(plan.weights, ~plan.inside, np.flatnonzero(plan.inside))
     if not plan.features.is_tree and np.bincount(blocks.component[plan.inside]).max() > _BLOCK:
         raise PrecisionError("a block is too large")
-    order = blocks._order[plan.inside[blocks._order]]
+    order = blocks.order[plan.inside[blocks.order]]
     return _by_elimination(plan, order, 30 * plan.features.entries * _OPERATION)
 
 
@@ -109,7 +130,7 @@ def _trap(plan: Plan) -> Solver:
     require_memory(120 * plan.features.entries, "this slow chain", "Simulate instead.")
     backward, mass = plan.floats.matrix.transposed, plan.inside.astype(np.float64)
     with np.errstate(all="ignore"):
-        for _ in range(60):
+        for _ in range(40):
             sweep(backward, False, mass, None)
             mass /= mass.max() or 1
         flow, leak = np.where(plan.inside, mass * backward.diagonal, -1), np.empty(len(mass))
@@ -176,8 +197,9 @@ def _fill_seconds(f: Features) -> float:
 
 METHODS = (
     Method("iteration", _iterations(10, 10), _iteration),
-    Method("multigrid", _copying(_iterations(200, 60)), _multigrid),
-    Method("trap", _iterations(190, 1000), _trap),
+    Method("rescaled iteration", _copying(_iterations(1500, 1500)), _rescaled_iteration),
+    Method("multigrid", _copying(_iterations(130, 60)), _multigrid),
+    Method("trap", _iterations(120, 1000), _trap),
     Method("dense LU", _dense_seconds, _dense_lu),
     Method("banded LU", _banded_seconds, _banded_lu),
     Method("sparse LU", _sparse_seconds, _sparse_lu),

@@ -23,15 +23,14 @@ def refine(equations: Equations, guess: Guess, at: Index, rtol: float) -> Bounds
     has_zeros = np.count_nonzero(x.b) < len(matrix.states)
     tolerance = 1e-14 if len(matrix.indices) <= _SMALL else rtol / 100
     rounds = _Rounds(x, guess, 1e-13 if has_zeros else tolerance)
-    with np.errstate(all="ignore"):
-        for done, imbalance in enumerate(rounds):
+    for done, imbalance in enumerate(rounds):
+        error = equations.error(x, z)
+        if error > goal and z is x and (has_zeros or done) and imbalance < 1e-6:
+            z = rough_solution(Candidate(matrix, matrix.diagonal * x.high), guess)
             error = equations.error(x, z)
-            if error > goal and z is x and (has_zeros or done) and imbalance < 1e-6:
-                z = rough_solution(Candidate(matrix, matrix.diagonal * x.high), guess)
-                error = equations.error(x, z)
-            if error <= goal:
-                return equations.enclose(x, z, at)
-            rounds.tolerance = goal / error / 100 if error < np.inf else 1e-10
+        if error <= goal:
+            return equations.enclose(x, z, at)
+        rounds.tolerance = goal / error / 100 if error < np.inf else 1e-10
     raise PrecisionError("the residual does not shrink")
 
 

@@ -12,6 +12,7 @@ from markovkit.matrix.unstored import Unstored
 from markovkit.matrix.weights import Weights
 from markovkit.numbers.bounds import RTOL, check_rtol
 from markovkit.numbers.bounds_array import BoundsArray, Index
+from markovkit.numbers.float_mode import require_standard_floats
 from markovkit.solve.exact import solve_exact
 from markovkit.solve.methods import METHODS, only
 from markovkit.solve.plan import Plan
@@ -35,6 +36,7 @@ class System:
     def __init__(
         self, matrix: Weights | Unstored, inside: np.ndarray, method: str | None = None
     ) -> None:
+        require_standard_floats()
         self.matrix, self.inside = matrix, np.ascontiguousarray(inside, bool)
         self._methods = METHODS if method is None else only(method)
 

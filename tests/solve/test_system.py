@@ -95,6 +95,7 @@ def test_bounds_and_exact_answers_match_a_dense_rational_solve():
             assert_encloses(bounds, truth, rtol * 1.01)
             successes[name] += 1
     assert successes["sparse elimination"] == CHAINS
+    assert successes.pop("rescaled iteration") > CHAINS / 30  # few of the solutions need it
     assert min(successes.values()) > CHAINS / 3
 
 
