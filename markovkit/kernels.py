@@ -11,6 +11,7 @@ from typing import TypeVar, cast
 
 import numba
 from numba.core import caching, event, serialize
+from numba.core.dispatcher import Dispatcher
 
 from markovkit import progress
 
@@ -67,9 +68,10 @@ class _Announcer(event.Listener):
 event.register("numba:compile", _Announcer())
 
 
-def _compiler(**options: object) -> Callable[[Function], Function]:
+def _compiler(fastmath: bool | set[str], **options: bool) -> Callable[[Function], Function]:
     def compile_on_first_use(function: Function) -> Function:
-        compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
+        njit: Callable[..., Dispatcher] = numba.njit
+        compiled = njit(function, nogil=True, error_model="numpy", fastmath=fastmath, **options)
         with suppress(RuntimeError):  # nowhere to write a cache: compile in each run instead
             compiled._cache = _Cache(function)  # as `enable_caching` does, with Numba's own class
         return cast(Function, compiled)

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from markovkit import PrecisionError, TooLargeError, machine
+from markovkit import Chain, PrecisionError, TooLargeError, machine
 
 LATE_THREAD = """
 import threading
@@ -86,3 +86,5 @@ def test_another_floating_point_mode_is_refused(mode):
     assert machine.in_parallel(abs, [-1, -2]) == [1, 2]  # the threads start in the usual mode
     with float_mode(MODES[mode]), pytest.raises(PrecisionError, match="processor's mode"):
         machine.in_parallel(abs, [-1, -2])
+    with float_mode(MODES[mode]), pytest.raises(PrecisionError, match="processor's mode"):
+        Chain([[1.0, 1e-310], [0.0, 1.0]]).hitting_time(1, 0)

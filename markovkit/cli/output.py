@@ -5,15 +5,19 @@ import math
 import os
 import re
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from itertools import zip_longest
-from typing import Any
+from typing import TYPE_CHECKING, cast
 
 from markovkit.numbers.bounds import Bounds, number_json
 from markovkit.numbers.rationals import decimal_text, fraction_text
 from markovkit.progress import printable as printable
 
+if TYPE_CHECKING:
+    from markovkit.chains.results import Number, StateValues
+
+INDENTED_LENGTH = 10**6  # characters; Python indents JSON far more slowly than it writes it
 BROKEN_PIPE = 141  # what a shell reports for a program that SIGPIPE ended
 
 
@@ -26,22 +30,28 @@ def print_text(text: str = "") -> None:
         raise SystemExit(BROKEN_PIPE) from None
 
 
-def print_json(result: Mapping[str, Any]) -> None:
+def print_json(result: Mapping[str, object]) -> None:
     """Bounds, Fractions and infinity become {"exact", "lower", "upper"}; NaN becomes null."""
-    print_text(json.dumps(_json_value(result), indent=2))
+    plain = _json_value(result)
+    text = json.dumps(plain)
+    print_text(json.dumps(plain, indent=2) if len(text) < INDENTED_LENGTH else text)
 
 
-def print_facts(facts: Mapping[str, Any]) -> None:
+def print_facts(facts: Mapping[str, object]) -> None:
     """One name and value a line. Values are never wrapped or cut, so that they can be copied."""
     print_text(_aligned([[printable(name), shown(value)] for name, value in facts.items()]))
 
 
-def print_table(header: Sequence[Any], rows: Iterable[Sequence[Any]], title: str = "") -> None:
+def print_table(
+    header: Sequence[object], rows: Iterable[Sequence[object]], title: str = ""
+) -> None:
     """A table of text and numbers. In a terminal, wide cells are folded and never cut."""
     cells = [[shown(cell) for cell in row] for row in (header, *rows)]
     # Rich takes long over many cells, and leaves them no room if it folds many columns.
     fits = sys.stdout.isatty() and len(header) <= 6 and len(cells) <= 200
-    print_text(f"{printable(title)}\n" * bool(title) + (_folded if fits else _aligned)(cells))
+    if title:
+        print_text(printable(title))
+    print_text(_folded(cells) if fits else _aligned(cells))
 
 
 def _aligned(cells: list[list[str]]) -> str:
@@ -65,8 +75,10 @@ def _folded(cells: list[list[str]]) -> str:
     return captured.get().rstrip()
 
 
-def shown(value: Any) -> str:
+def shown(value: object) -> str:
     """A value for a reader: the proven digits of Bounds, a Fraction in full with its decimal."""
+    if isinstance(value, str):
+        return printable(value)
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, Fraction):
@@ -82,13 +94,52 @@ def _trimmed(decimal: str) -> str:
     return re.sub(r"(\.\d*?[1-9])0+$|\.0+$", r"\1", decimal)
 
 
-def _json_value(value: Any) -> Any:
+def shown_values(values: "StateValues[Number]") -> Iterator[tuple[object, str]]:
+    """Each state, and its value as `shown` gives it."""
+    for state, ends in _float_ends(values):
+        yield state, (ends and _common_digits(*ends)) or shown(values[state])
+
+
+def _common_digits(lower: float, upper: float) -> str | None:
+    if lower > 1e-4:  # below this, Python and `decimal_text` lay out digits differently
+        for digits in range(12, 1, -1):
+            if (text := f"{lower:#.{digits}g}") == f"{upper:#.{digits}g}":
+                return text.replace("e+0", "e").replace("e+", "e").rstrip(".")
+    return None
+
+
+def _float_ends(values: "StateValues[Number]") -> Iterator[tuple[object, list[float] | None]]:
+    """Each state, with floats around its value if they lose nothing to speak of.
+
+    Making Bounds for each of a million states takes far longer than solving for them. The floats
+    are one step outside the bounds, so any decimal that rounds to them is outside too.
+    """
+    import numpy as np
+
+    lower, upper = values.lower, values.upper
+    is_plain = (lower > 0) & (lower < upper * (1 - 4e-15)) & (upper < 1e300)
+    ends = np.column_stack((np.nextafter(lower, 0), np.nextafter(upper, np.inf)))
+    for state, pair, plain in zip(values, ends.tolist(), is_plain.tolist()):
+        yield state, pair if plain else None
+
+
+def _json_value(value: object) -> object:
+    if isinstance(value, Mapping) and hasattr(type(value), "lower"):
+        values = cast("StateValues[Number]", value)
+        return {
+            str(state): {"exact": None, "lower": repr(ends[0]), "upper": repr(ends[1])}
+            if ends
+            else _json_value(values[state])
+            for state, ends in _float_ends(values)
+        }
     if isinstance(value, Mapping):
         return {str(key): _json_value(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_json_value(item) for item in value]
     if hasattr(value, "tolist"):  # NumPy's arrays and scalars
         return _json_value(value.tolist())
-    if isinstance(value, Bounds | Fraction) or value == math.inf:
+    if isinstance(value, Bounds | Fraction):
         return number_json(value)
+    if value == math.inf:
+        return number_json(math.inf)
     return None if isinstance(value, float) and not math.isfinite(value) else value

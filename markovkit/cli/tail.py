@@ -33,12 +33,12 @@ def tail(
     plot: options.Plot = None,
 ) -> None:
     """The probability of not being absorbed after T steps, or the time of a quantile."""
-    from markovkit.chains.transient.powers import steps_text, whole_steps
+    from markovkit.chains.transient.clock import read_time, time_text
     from markovkit.process import Process
 
     if steps is None and not quantile:
         raise InputError("give --steps T, --quantile Q, or both")
-    count = None if steps is None else whole_steps(steps)
+    count = None if steps is None else read_time(steps)
     check_rtol(rtol)
     check_plots(plot)
     process = Process(graph, rule)
@@ -63,7 +63,7 @@ def tail(
         facts = {
             **job,
             "states": f"{process.state_count:,}",
-            "steps": None if count is None else steps_text(count),
+            "steps": None if count is None else time_text(count),
             "P(not absorbed)": found,
             _THEOREM: theorem,
             **{f"quantile {level}": time for level, time in quantiles.items()},

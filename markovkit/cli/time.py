@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from markovkit.cli import options, shared
-from markovkit.cli.output import print_facts, print_json, print_table, print_text
+from markovkit.cli.output import print_facts, print_json, print_table, print_text, shown_values
 from markovkit.numbers.bounds import RTOL
 
 
@@ -50,7 +50,7 @@ def time(
         print_facts(facts)
         if all_starts:
             print_text()
-            print_table(["start", shared.mean_name(exact)], found["means"].items())
+            print_table(["start", shared.mean_name(exact)], shown_values(found["means"]))
     if plot:
         law = process.absorption_distribution(start)
         shared.plot_times(plot, shared.plot_title(process, start), law)

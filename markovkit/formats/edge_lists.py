@@ -184,19 +184,24 @@ def _ends(header: list[str]) -> tuple[int, int] | None:
 def _weights(
     cells: Cells, top: int, header: list[str], spare: list[int], name: str, reading: Reading
 ) -> tuple[list[str] | None, str]:
-    """The column so named, or else the first other one with a number; and the doubt about it."""
+    """The column so named, or else the one other column of numbers; and the doubt about it."""
     weight = reading.weight and _words([reading.weight])[0]
     column = weight_in({header[i]: i for i in reversed(spare) if i < len(header)}, None, weight)
     doubt = ""
     if len(header) > 2 and reading.ignores_weights:
         return None, ""
     if column is None:
-        if reading.weight not in (None, "weight"):
+        columns = spare[:1] if len(header) <= 2 else _numeric_columns(cells, top, header, spare)
+        if not columns or reading.weight not in (None, "weight"):
             return None, ""
-        column = spare[0] if len(header) <= 2 else _numeric_column(cells, top, header, spare)
-        if column is None:
-            return None, ""
-        doubt = f"numbers in column {column + 1}"
+        varied = [i for i in columns if len(np.unique(cells.column(i)[top:])) > 1]
+        if len(columns) > 1 and (varied or reading.weighted):
+            names = ", ".join(header[i] for i in columns)
+            raise InputError(
+                f"{name} has numbers in the columns {names:.100}. Name the weights with --weight "
+                "(in Python, weight=), or ignore them all with --unweighted (weight=None)"
+            )
+        column, doubt = columns[0], f"numbers in column {columns[0] + 1}"
     if not (codes := cells.column(column)[top:]).any():
         return None, ""
     # Even if it is to be ignored: a word or a gap there shows that the rows are not edges.
@@ -209,8 +214,8 @@ def _weights(
     return (None if reading.ignores_weights else as_weights(cells.texts(codes), name)), doubt
 
 
-def _numeric_column(cells: Cells, top: int, header: list[str], spare: list[int]) -> int | None:
+def _numeric_columns(cells: Cells, top: int, header: list[str], spare: list[int]) -> list[int]:
     is_candidate = np.isin(cells.columns, [i for i in spare if header[i] not in _NOT_WEIGHTS])
     is_candidate &= cells.rows >= top
     numeric = cells.columns[is_candidate][cells.each(is_number, cells.codes[is_candidate])]
-    return int(numeric.min()) if len(numeric) else None
+    return sorted(set(numeric.tolist()))

@@ -32,7 +32,8 @@ def read_konect(opening: re.Match[str], text: str, name: str) -> Links:
         raise InputError(f"the edges of {name} come and go; list those of one time")
     cells = table_cells(text, name)
     ends = np.column_stack((cells.column(0), cells.column(1)))
-    is_broken = ~cells.each(str.isdecimal, ends).all(axis=1)
+    is_numbered = cells.each(str.isdecimal, ends)
+    is_broken = ~(is_numbered[:, 0] & is_numbered[:, 1])
     is_broken[cells.rows[cells.columns >= 4]] = True
     if is_broken.any():
         row = int(is_broken.argmax())
@@ -44,7 +45,8 @@ def read_konect(opening: re.Match[str], text: str, name: str) -> Links:
     if kind == "bip":
         firsts, tails = _declared(*as_vertices(cells, ends[:, 0], name), left, name)
         seconds, heads = _declared(*as_vertices(cells, ends[:, 1], name), right, name)
-        labels: list[Hashable] = [f"left{v}" for v in firsts] + [f"right{v}" for v in seconds]
+        labels: list[Hashable] = [f"left{v}" for v in firsts]
+        labels += [f"right{v}" for v in seconds]
         ends = np.column_stack((tails, heads + len(firsts)))
     else:
         labels, ends = _declared(*as_vertices(cells, ends, name), max(left, right), name)

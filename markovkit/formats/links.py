@@ -61,7 +61,7 @@ class Links:
         """For a format that says of each link whether it is an arc or an edge."""
         if not is_arc.any():
             return replace(self, directed=False)
-        back = np.flatnonzero(~is_arc & (self.ends[:, 0] != self.ends[:, 1]))
+        back = np.flatnonzero(~is_arc & (self.ends[:, 0] != self.ends[:, 1])).tolist()
         ends = np.concatenate((self.ends, self.ends[back, ::-1]))
         weights = self.weights and [*self.weights, *(self.weights[link] for link in back)]
         return replace(self, ends=ends, weights=weights, directed=True)
@@ -166,7 +166,7 @@ def _distinct_numbers(
 ) -> tuple[list[Fraction], np.ndarray]:
     """Each spelling is read once. Also returns the place of each link's weight among them."""
     values, places = list[Fraction](), []
-    known: dict[Hashable, int] = {}
+    known: dict[tuple[type, object], int] = {}
     for link in kept.tolist():
         weight = 1 if weights[link] is None else weights[link]
         # Equal numbers of two types may be read differently: a float means its shortest decimal.

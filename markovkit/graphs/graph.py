@@ -163,20 +163,21 @@ class Graph:
         return Blocks(np.ones(self.order, np.int64), np.zeros(self.order, bool), self.edges)
 
     @property
-    def description(self) -> str:
-        """Its size, and whatever sets it apart from a plain list of edges."""
-        parts = [f"{self.order:,} vertices"]
-        if self.is_directed:
-            parts += [counted(self.arc_count, "arc"), "directed"]
-        else:
-            parts.append(counted(self.edge_count, "edge"))
+    def traits(self) -> list[str]:
+        """Whatever sets it apart from a plain list of edges."""
+        traits = ["directed"] if self.is_directed else []
         if self.is_weighted:
-            parts.append("weighted")
+            traits.append("weighted")
         elif self.unit != 1:
-            parts.append(f"every weight {fraction_text(self.unit)}")
+            traits.append(f"every weight {fraction_text(self.unit)}")
         if len(self.loops):
-            parts.append(counted(len(self.loops), "loop"))
-        return ", ".join([*parts, *self.notes])
+            traits.append(counted(len(self.loops), "loop"))
+        return [*traits, *self.notes]
+
+    @property
+    def description(self) -> str:
+        size = counted(self.edge_count, "arc" if self.is_directed else "edge")
+        return ", ".join([f"{self.order:,} vertices", size, *self.traits])
 
     def to_networkx(self) -> "nx.Graph":
         """A DiGraph if it is directed. Unless all are 1, the weights are Fractions in `weight`."""

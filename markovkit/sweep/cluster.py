@@ -10,6 +10,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
+from functools import partial
 from importlib.metadata import version
 from typing import TYPE_CHECKING
 
@@ -74,11 +75,9 @@ def _rows(jobs: list[Job], client: "Client") -> Iterator[Cells]:
             raise reply if isinstance(reply, _OtherVersion) else _OtherVersion("markovkit")
 
     def submit(job: Job) -> "list[Future]":
-        calls = [(Job.simulate, job, *runs) for runs in _ranges(job, parts, len(jobs))]
-        return [
-            client.submit(_on_worker, versions, *call, pure=False)
-            for call in calls or [(Job.run, job)]
-        ]
+        start = partial(client.submit, _on_worker, versions, pure=False)
+        ranges = _ranges(job, parts, len(jobs))
+        return [start(Job.simulate, job, *runs) for runs in ranges] or [start(Job.run, job)]
 
     parts = PARTS_PER_THREAD * max(sum(client.nthreads().values()), 2)
     waiting, finished = deque(jobs), as_completed(loop=client.loop)

@@ -252,6 +252,7 @@ def test_gml_labels_are_optional(tmp_path):
         ("g.csv", ",a,b,c,d\na,0,1,1,0\nb,1,0,1,0\nc,1,1,0,1\ne,0,0,1,0\n", "row 'e'"),
         ("g.csv", ",a,b\na,0,x\nb,1,0\n", "weight of 'a'-'b'"),
         ("g.csv", ",,2,3\n1,0,5,6\n2,1,0,1\n3,1,1,0\n", "square of numbers"),
+        ("g.csv", "from,to,year,calls\na,b,1999,3\nb,c,1999,4\n", "columns year, calls"),
         ("g.mtx", "3 3 1\n1 2\n", "lacks the line %%MatrixMarket"),
         ("g.mtx", MARKET + "real general\n3 3 2\n1 2 1,5\n2 1 1\n", "'1 2 1,5' is not an entry"),
         ("g.mtx", MARKET + "pattern general\n3 3 2\n1 2 5\n2 1 7\n", "is not an entry"),

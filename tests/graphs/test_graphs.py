@@ -143,7 +143,7 @@ def test_options_and_the_description():
 def test_matrices_of_other_libraries():
     matrix = np.array([[0, 0.1, 0], [0.1, 0, 0.3], [0, 0, 0]], np.float32)
     frame = pd.DataFrame(matrix, list("abc"), list("abc"))[list("cab")]
-    for source in matrix, np.asmatrix(matrix), sparse.csc_array(matrix), frame:
+    for source in matrix, sparse.csr_matrix(matrix).todense(), sparse.csc_array(matrix), frame:
         graph = read_graph(source)
         assert graph.arcs.heads.tolist() == [1, 0, 2]
         assert (graph.arcs.weights.tolist(), graph.unit) == ([1, 1, 3], Fraction(1, 10))
