@@ -37,9 +37,7 @@ if TYPE_CHECKING:
 
 No: TypeAlias = Literal[False]
 Yes: TypeAlias = Literal[True]
-Times: TypeAlias = (
-    list[Real] | list[int] | list[float] | list[str] | tuple[Real, ...] | range | np.ndarray
-)
+Times: TypeAlias = Sequence[Real] | np.ndarray
 
 
 class Width(TypedDict, total=False):
@@ -219,10 +217,6 @@ class Chain:
     def states(self) -> Sequence[State]:
         """The states, in the order of the rows."""
         return self.names.states
-
-    @states.setter
-    def states(self, states: Sequence[State]) -> None:
-        self.names.states = states
 
     @property
     def orbit_sizes(self) -> Sequence[int] | None:
@@ -1044,18 +1038,225 @@ class Chain:
     def distribution(
         self, steps: Real, start: Start, *, exact: bool, **options: Unpack[Width]
     ) -> StateValues[Number]: ...
+    @overload
     def distribution(
-        self, steps: Real, start: Start, *, exact: bool = False, rtol: float = RTOL
-    ) -> StateValues[Number]:
-        """The law of the state after so many `steps`."""
+        self, steps: Times, start: Start, *, exact: No = False, **options: Unpack[Width]
+    ) -> list[StateValues[Bounds]]: ...
+    @overload
+    def distribution(
+        self, steps: Times, start: Start, *, exact: Yes, **options: Unpack[Width]
+    ) -> list[StateValues[Exact]]: ...
+    @overload
+    def distribution(
+        self, steps: Times, start: Start, *, exact: bool, **options: Unpack[Width]
+    ) -> list[StateValues[Number]]: ...
+    def distribution(
+        self, steps: Real | Times, start: Start, *, exact: bool = False, rtol: float = RTOL
+    ) -> StateValues[Number] | Sequence[StateValues[Number]]:
+        """The law of the state after so many `steps`, or in continuous time at that time.
+
+        A list of times gives a list of laws, in one pass.
+
+        >>> Chain([[0.5, 0.5], [0, 1]]).distribution([1, 2], start=0, exact=True)
+        [{0: 1/2, 1: 1/2}, {0: 1/4, 1: 3/4}]
+        """
         from markovkit.chains import over_time
 
         return over_time.distribution(self._model, steps, start, exact, rtol)
 
+    @overload
+    def cumulative_reward(
+        self,
+        rewards: RewardLike,
+        time: Real,
+        start: None = None,
+        *,
+        exact: bool = False,
+        **options: Unpack[Width],
+    ) -> StateValues[Number]: ...
+    @overload
+    def cumulative_reward(
+        self,
+        rewards: RewardLike,
+        time: Times,
+        start: None = None,
+        *,
+        exact: bool = False,
+        **options: Unpack[Width],
+    ) -> list[StateValues[Number]]: ...
+    @overload
+    def cumulative_reward(
+        self,
+        rewards: RewardLike,
+        time: Real,
+        start: Start,
+        *,
+        exact: No = False,
+        **options: Unpack[Width],
+    ) -> Bounds: ...
+    @overload
+    def cumulative_reward(
+        self, rewards: RewardLike, time: Real, start: Start, *, exact: Yes, **options: Unpack[Width]
+    ) -> Exact: ...
+    @overload
+    def cumulative_reward(
+        self,
+        rewards: RewardLike,
+        time: Real,
+        start: Start,
+        *,
+        exact: bool,
+        **options: Unpack[Width],
+    ) -> Number: ...
+    @overload
+    def cumulative_reward(
+        self,
+        rewards: RewardLike,
+        time: Times,
+        start: Start,
+        *,
+        exact: No = False,
+        **options: Unpack[Width],
+    ) -> list[Bounds]: ...
+    @overload
+    def cumulative_reward(
+        self,
+        rewards: RewardLike,
+        time: Times,
+        start: Start,
+        *,
+        exact: Yes,
+        **options: Unpack[Width],
+    ) -> list[Exact]: ...
+    @overload
+    def cumulative_reward(
+        self,
+        rewards: RewardLike,
+        time: Times,
+        start: Start,
+        *,
+        exact: bool,
+        **options: Unpack[Width],
+    ) -> list[Number]: ...
+    def cumulative_reward(
+        self,
+        rewards: RewardLike,
+        time: Real | Times,
+        start: Start | None = None,
+        *,
+        exact: bool = False,
+        rtol: float = RTOL,
+    ) -> Answer | Sequence[Answer]:
+        """The mean reward up to a `time`: r(X_0) + ... + r(X_(t−1)), or ∫ r(X_s) ds, and that of
+        the transitions so far.
+
+        `rewards` is as in `expected_reward`. A list of times gives a list, in one pass.
+
+        >>> Chain([[0.5, 0.5], [0, 1]]).cumulative_reward([1, 0], 3, start=0, exact=True)
+        Fraction(7, 4)
+        """
+        from markovkit.chains import over_time
+
+        return over_time.cumulative_reward(self._model, rewards, time, start, exact, rtol)
+
+    @overload
+    def instantaneous_reward(
+        self,
+        rewards: RewardLike,
+        time: Real,
+        start: None = None,
+        *,
+        exact: bool = False,
+        **options: Unpack[Width],
+    ) -> StateValues[Number]: ...
+    @overload
+    def instantaneous_reward(
+        self,
+        rewards: RewardLike,
+        time: Times,
+        start: None = None,
+        *,
+        exact: bool = False,
+        **options: Unpack[Width],
+    ) -> list[StateValues[Number]]: ...
+    @overload
+    def instantaneous_reward(
+        self,
+        rewards: RewardLike,
+        time: Real,
+        start: Start,
+        *,
+        exact: No = False,
+        **options: Unpack[Width],
+    ) -> Bounds: ...
+    @overload
+    def instantaneous_reward(
+        self, rewards: RewardLike, time: Real, start: Start, *, exact: Yes, **options: Unpack[Width]
+    ) -> Exact: ...
+    @overload
+    def instantaneous_reward(
+        self,
+        rewards: RewardLike,
+        time: Real,
+        start: Start,
+        *,
+        exact: bool,
+        **options: Unpack[Width],
+    ) -> Number: ...
+    @overload
+    def instantaneous_reward(
+        self,
+        rewards: RewardLike,
+        time: Times,
+        start: Start,
+        *,
+        exact: No = False,
+        **options: Unpack[Width],
+    ) -> list[Bounds]: ...
+    @overload
+    def instantaneous_reward(
+        self,
+        rewards: RewardLike,
+        time: Times,
+        start: Start,
+        *,
+        exact: Yes,
+        **options: Unpack[Width],
+    ) -> list[Exact]: ...
+    @overload
+    def instantaneous_reward(
+        self,
+        rewards: RewardLike,
+        time: Times,
+        start: Start,
+        *,
+        exact: bool,
+        **options: Unpack[Width],
+    ) -> list[Number]: ...
+    def instantaneous_reward(
+        self,
+        rewards: RewardLike,
+        time: Real | Times,
+        start: Start | None = None,
+        *,
+        exact: bool = False,
+        rtol: float = RTOL,
+    ) -> Answer | Sequence[Answer]:
+        """E[r(X_t)], the mean reward of the state at a `time`. Transitions do not count.
+
+        `rewards` is as in `expected_reward`. A list of times gives a list, in one pass.
+
+        >>> Chain([[0.5, 0.5], [0, 1]]).instantaneous_reward([0, 8], 2, start=0, exact=True)
+        Fraction(6, 1)
+        """
+        from markovkit.chains import over_time
+
+        return over_time.instantaneous_reward(self._model, rewards, time, start, exact, rtol)
+
     def hitting_distribution(
-        self, target: Target, start: Start | None = None
+        self, target: Target, start: Start | None = None, *, avoid: Target | None = None
     ) -> HittingDistribution:
-        """The law of the hitting time T, with its tails and quantiles.
+        """The law of T as in `hitting_probability`, with its tails and quantiles.
 
         Without a start, each answer is for the worst one.
 
@@ -1064,8 +1265,35 @@ class Chain:
         """
         from markovkit.chains import over_time
 
-        return over_time.hitting_distribution(self._model, target, start)
+        return over_time.hitting_distribution(self._model, target, start, avoid)
 
+    @overload
+    def mixing_time(
+        self,
+        epsilon: Real = ...,
+        start: Start | None = None,
+        *,
+        exact: No = False,
+        **options: Unpack[Width],
+    ) -> Bounds: ...
+    @overload
+    def mixing_time(
+        self,
+        epsilon: Real = ...,
+        start: Start | None = None,
+        *,
+        exact: Yes,
+        **options: Unpack[Width],
+    ) -> Exact: ...
+    @overload
+    def mixing_time(
+        self,
+        epsilon: Real = ...,
+        start: Start | None = None,
+        *,
+        exact: bool,
+        **options: Unpack[Width],
+    ) -> Number: ...
     def mixing_time(
         self,
         epsilon: Real = "1/4",
@@ -1078,7 +1306,7 @@ class Chain:
         the stationary law in total variation.
 
         >>> Chain([[0.9, 0.1], [0.1, 0.9]]).mixing_time(exact=True)
-        Fraction(4, 1)
+        4
         """
         from markovkit.chains import over_time
 

@@ -1,66 +1,117 @@
-"""Questions about given times: for `transient`, and for the simulator.
+"""Questions about given times, and about how fast a chain settles, put to `transient`.
 
-Rates go to `transient` as the uniformised chain and its rate. One time gives one answer, and a
-list of times gives a list.
+Rates go there as the uniformised chain and its rate. One time gives one answer, and a list of
+times gives a list.
 """
 
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
 from fractions import Fraction
+from typing import TypeVar
 
 import numpy as np
 
-from markovkit.chains import matrices
 from markovkit.chains.model import Model, start_law
+from markovkit.chains.questions import Answer, avoided, read_rewards, reward_table
 from markovkit.chains.results import Number, Numbers, StateValues
-from markovkit.chains.states import Real, Start, Target
-from markovkit.chains.transient import mixing, quasi_stationary
-from markovkit.chains.transient.evolution import Evolution
+from markovkit.chains.rewards import RewardLike, Rewards, RewardTable
+from markovkit.chains.states import Real, Start, Target, is_list
+from markovkit.chains.transient import evolution, mixing, quasi_stationary
 from markovkit.chains.transient.hitting_law import HittingDistribution
 from markovkit.errors import InputError
-from markovkit.matrix.weights import Weights
 from markovkit.numbers.bounds import Bounds
 
+Result = TypeVar("Result")
+When = Real | Iterable[Real]
 
-def _steps(model: Model) -> Weights:
-    return matrices.discrete(model.matrix)
+
+def distribution(
+    model: Model, when: When, start: Start, exact: bool, rtol: float
+) -> StateValues[Number] | list[StateValues[Number]]:
+    (weights, rate), first = model.stepped, start_law(model, start).row(0)
+    rows, laws = evolution.laws(weights, first, _times(when), rate=rate, exact=exact, rtol=rtol)
+    return _like(when, [StateValues(model.names, law, rows, padded=True) for law in laws])
+
+
+def cumulative_reward(
+    model: Model, given: RewardLike, when: When, start: Start | None, exact: bool, rtol: float
+) -> Answer | list[Answer]:
+    rewards = read_rewards(model, given)
+    return _rewards(model, evolution.cumulative_rewards, rewards, when, start, exact, rtol)
+
+
+def instantaneous_reward(
+    model: Model, given: RewardLike, when: When, start: Start | None, exact: bool, rtol: float
+) -> Answer | list[Answer]:
+    table = reward_table(model, given)
+    if table.states is None and table.transitions is not None:
+        raise InputError(
+            "this reward is on transitions alone, so a state has none at an instant; ask for the "
+            "cumulative reward"
+        )
+    rewards = Rewards(model.names, RewardTable(table.states))
+    return _rewards(model, evolution.rewards_at, rewards, when, start, exact, rtol)
+
+
+def _rewards(
+    model: Model,
+    means: Callable[..., list[Numbers]],
+    rewards: Rewards,
+    when: When,
+    start: Start | None,
+    exact: bool,
+    rtol: float,
+) -> Answer | list[Answer]:
+    (weights, rate), law = model.stepped, _law(model, start)
+    found = means(weights, rewards, law, _times(when), rate=rate, exact=exact, rtol=rtol)
+    if start is None:
+        return _like(when, [StateValues(model.names, numbers) for numbers in found])
+    return _like(when, [numbers[0] for numbers in found])
+
+
+def hitting_distribution(
+    model: Model, target: Target, start: Start | None, avoid: Target | None
+) -> HittingDistribution:
+    (weights, rate), mask = model.stepped, model.names.mask(target)
+    law = _law(model, start)
+    return HittingDistribution(weights, mask, law, rate=rate, avoid=avoided(model, avoid))
+
+
+def mixing_time(
+    model: Model, epsilon: Real, start: Start | None, exact: bool, rtol: float
+) -> Number:
+    weights, rate = model.stepped
+    return mixing.mixing_time(weights, epsilon, _law(model, start), exact, rtol, rate=rate)
+
+
+def decay_rate(model: Model, target: Target | None, exact: bool, rtol: float) -> Bounds:
+    _refuse_exact(exact)
+    weights, rate = model.stepped
+    return quasi_stationary.decay_rate(weights, _surviving(model, target), rtol, rate=rate)
+
+
+def quasi_stationary_distribution(
+    model: Model, target: Target | None, exact: bool, rtol: float
+) -> StateValues[Bounds]:
+    _refuse_exact(exact)
+    law = quasi_stationary.quasi_stationary(model.stepped[0], _surviving(model, target), rtol)
+    return StateValues(model.names, law)
 
 
 def _law(model: Model, start: Start | None) -> dict[int, Fraction] | None:
     return None if start is None else start_law(model, start).row(0)
 
 
-def distribution(
-    model: Model, steps: Real, start: Start, exact: bool, rtol: float
-) -> StateValues[Number]:
-    evolution = Evolution(_steps(model), start_law(model, start).row(0))
-    law = Numbers(evolution.after(steps, exact, rtol), public=Fraction if exact else Bounds.of)
-    return StateValues(model.names, law, evolution.rows, padded=True)
+def _times(when: When) -> list[object]:
+    return list(when) if isinstance(when, Iterable) and is_list(when) else [when]
 
 
-def hitting_distribution(model: Model, target: Target, start: Start | None) -> HittingDistribution:
-    return HittingDistribution(_steps(model), model.names.mask(target), _law(model, start))
+def _like(when: When, answers: list[Result]) -> Result | list[Result]:
+    return answers if is_list(when) else answers[0]
 
 
-def mixing_time(
-    model: Model, epsilon: Real, start: Start | None, exact: bool, rtol: float
-) -> Number:
-    return mixing.mixing_time(_steps(model), epsilon, _law(model, start), exact, rtol)
-
-
-def decay_rate(model: Model, target: Target | None, exact: bool, rtol: float) -> Bounds:
-    return quasi_stationary.decay_rate(_steps(model), _surviving(model, target, exact), rtol)
-
-
-def quasi_stationary_distribution(
-    model: Model, target: Target | None, exact: bool, rtol: float
-) -> StateValues[Bounds]:
-    inside = _surviving(model, target, exact)
-    return StateValues(
-        model.names, quasi_stationary.quasi_stationary(model.stepped[0], inside, rtol)
-    )
-
-
-def _surviving(model: Model, target: Target | None, exact: bool) -> np.ndarray:
-    _refuse_exact(exact)
+def _surviving(model: Model, target: Target | None) -> np.ndarray:
     return ~(model.structure.recurrent if target is None else model.names.mask(target))
 
 

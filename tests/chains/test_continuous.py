@@ -187,3 +187,29 @@ def test_simulation_runs_in_the_same_time():
     assert abs(sample.mean - 4) < 0.3
     times, states = chain.sample_path(50, "up", seed=1)
     assert times[0] == 0 and times[-1] <= 50 and list(states[:3]) == ["up", "down", "up"]
+
+
+def test_two_states_at_given_times():
+    # From 0, the chance of being in 1 is (1 − exp(−4t))/4.
+    chain = Chain.from_rates([[-1, 1], [3, -3]], rewards={"toll": Reward([0, 2], {(0, 1): 5})})
+    times = [2, "1/8", 0]
+    laws, totals = chain.distribution(times, 0), chain.cumulative_reward("toll", times, 0)
+    for t, law, total in zip([2, 0.125, 0], laws, totals, strict=True):
+        away = -math.expm1(-4 * t) / 4
+        time_away = (t - away) / 4
+        assert float(law[1]) == pytest.approx(away, rel=1e-9)
+        assert float(total) == pytest.approx(2 * time_away + 5 * (t - time_away), rel=1e-9)
+        now = chain.instantaneous_reward("toll", t)
+        assert float(now[0]) == pytest.approx(2 * away, rel=1e-9)
+    assert 1 in chain.decay_rate(1)
+    assert float(chain.mixing_time("1/4")) == pytest.approx(math.log(3) / 4, rel=1e-9)
+    with pytest.raises(InputError, match="on transitions alone"):
+        chain.instantaneous_reward(Reward(transitions=1), 1, 0)
+    with pytest.raises(InputError, match="irrational"):
+        chain.distribution(1, 0, exact=True)
+
+
+def test_reaching_in_time_while_avoiding():
+    race = Chain.from_rates({"go": {"win": 1, "trip": 3}, "trip": {"win": 100}})
+    within = race.hitting_distribution("win", "go", avoid="trip").cdf("1/2")
+    assert float(within) == pytest.approx(-math.expm1(-2) / 4, rel=1e-9)
