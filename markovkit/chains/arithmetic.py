@@ -26,7 +26,7 @@ from markovkit.matrix.whole_rows import whole_weights
 from markovkit.numbers.bounds import RTOL
 from markovkit.numbers.bounds_array import BoundsArray
 from markovkit.numbers.rationals import from_flint, to_flint, to_fraction
-from markovkit.solve import System
+from markovkit.solve import System, stationary_visits
 
 Vector = TypeVar("Vector", BoundsArray, np.ndarray)
 Rows = np.ndarray | None
@@ -124,9 +124,11 @@ class Arithmetic(ABC, Generic[Vector]):
         States that the roots cannot reach may be left out.
         """
         halted = Structure(self.graph, target if avoid is None else target | avoid, roots)
-        can_miss = halted.can_reach(halted.recurrent & ~target)
-        sure = halted.reached & ~can_miss
-        return halted.can_reach(target) if can_miss.any() else sure, sure
+        trapped = halted.recurrent & ~target
+        if not trapped.any():
+            return halted.reached, halted.reached
+        ends = halted.can_reach(target.astype(np.uint8) + 2 * trapped.astype(np.uint8))
+        return ends % 2 == 1, ends == 1
 
     def solve(
         self, inside: np.ndarray, rhs: Vector | None = None, at: Rows = None, left: bool = False
@@ -209,6 +211,9 @@ class Proven(Arithmetic[BoundsArray]):
         self, inside: np.ndarray, into: np.ndarray, at: Rows = None
     ) -> BoundsArray:
         return self._system(inside).exit_probability(into, at=at, rtol=self.tolerance)
+
+    def stationary_visits(self, classes: Partition) -> BoundsArray:
+        return stationary_visits(self.graph, classes, self.tolerance)
 
     def difference(self, plus: BoundsArray, minus: BoundsArray) -> Numbers:
         """A size and a sign. Where the sign is in doubt the size starts at 0, so it is too wide."""

@@ -68,10 +68,13 @@ class Structure:
         return _periods(*self._graph, self.component, depth, self.count)
 
     def can_reach(self, marked: np.ndarray) -> np.ndarray:
-        """A mask of the states that have a path, perhaps empty, to a marked one."""
-        flags = np.zeros(self.count + 1, bool)  # the last stands for the states not reached
-        if marked.any():
-            _spread(*self._graph, self.component, self.order, marked, flags)
+        """A mask of the states that have a path, perhaps empty, to a marked one.
+
+        Several masks can be followed at once, as the bits of unsigned integers.
+        """
+        flags = np.zeros(self.count + 1, marked.dtype)  # the last stands for the states not reached
+        if every := np.bitwise_or.reduce(marked):
+            _spread(*self._graph, self.component, self.order, marked, every, flags)
         return flags.take(self.component)
 
     def classes(self, closed_only: bool = False) -> "Partition":
@@ -194,13 +197,14 @@ def _spread(
     component: np.ndarray,
     order: np.ndarray,
     marked: np.ndarray,
+    every: np.generic,
     flags: np.ndarray,
 ) -> None:
     """`order` puts each class after all that it leads to, so one pass is enough."""
     for state in order:
         own = component[state]
         flags[own] |= marked[state]
-        if not flags[own]:
+        if flags[own] != every:
             for edge in range(*_edges(indptr, stopped, state)):
                 flags[own] |= flags[component[indices[edge]]]
 
