@@ -1,24 +1,26 @@
 """The solver's mean beside a simulation, under a test with a proven false-alarm rate.
 
-Let T have mean m, and let w be at least the mean from every state that the process can visit.
-The Markov property gives E[T^k] <= k! w^(k-1) m. This is Bernstein's moment condition with
-variance factor 2mw and scale w, so the average of N independent runs exceeds
+Let T have mean m, and let w be at least the mean from every state that the process can visit. In
+discrete or continuous time, the average of N independent runs exceeds
 
     m + sqrt(4mwL/N) + wL/N
 
-with probability at most exp(-L). As T >= 0, it falls as far below m with at most that
-probability too. This holds for every N, however skewed the times are. The same moments give
-E[exp(T/2w)] <= 2, so some run passes 2w(L + log 2N) steps with probability at most exp(-L).
+with probability at most exp(-L), and falls as far below m with at most that probability too. Some
+run passes the time 2w(L + log 2N) with probability at most exp(-L) as well (Lemma 31). This holds
+for every N, however skewed the times are.
 """
 
 import math
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any
 
 from markovkit.numbers.bounds import Bounds, number_json
-from markovkit.process.simulator import simulate
-from markovkit.simulate.sample import Sample
+from markovkit.process.ends import parse_end
+from markovkit.process.model import Model
+from markovkit.process.simulator.playing import Question, Runs, simulate
+from markovkit.process.start import parse_start
+from markovkit.simulate.sample import Sample, check_runs
+from markovkit.simulate.streams import choose_seed
 
 FALSE_ALARMS = 1e-5
 _L = math.log(3.1 / FALSE_ALARMS)  # three ways to raise an alarm, and room for rounding
@@ -29,11 +31,12 @@ POSSIBLE_STEPS = 10**14  # the most that it spends on a given number of runs: da
 MOST_RUNS = 200_000
 FEWEST_RUNS = 300  # enough to expose a mean that is off by half
 BEST_RUNS = 10_000  # played if they are affordable, even past USUAL_STEPS
+FREEZING_STEPS = 10**4  # what it takes to see that a run has frozen
 
 
 @dataclass(frozen=True, repr=False)
 class Comparison:
-    """`simulated`, `agrees` and `tolerance` are None where simulation is hopeless."""
+    """`simulated`, `agrees` and `tolerance` are None where simulation cannot tell."""
 
     mean: Bounds | Fraction | float
     simulated: Sample | None
@@ -41,7 +44,7 @@ class Comparison:
     tolerance: float | None  # the largest difference of the two means that counts as agreement
     verdict: str
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> dict[str, object]:
         return {
             "mean": number_json(self.mean),
             "simulated": self.simulated and self.simulated.to_json(),
@@ -56,39 +59,63 @@ class Comparison:
 
 
 def compare(
-    graph: Any,
-    rule: Any,
-    start: Any,
+    model: Model,
+    start: object,
+    until: object,
     mean: Bounds | Fraction | float,
     worst: Bounds | Fraction | float,
     *,
     runs: int | None = None,
     seed: int | None = None,
 ) -> Comparison:
-    """Test `mean` by simulation. `worst` is the largest finite mean from any start."""
-    bounds = Bounds.of(mean)
+    """Test `mean` by simulation. `worst` is at least the mean from every state on the way."""
+    if not isinstance(model, Model):  # as `Process` calls it: the graph, the rule and the start
+        model, start, until = Model(model, start), str(until), "plus"
+    start, end = parse_start(start, model), parse_end(until, model)
+    runs, seed, bounds = (
+        None if runs is None else check_runs(runs),
+        choose_seed(seed),
+        Bounds.of(mean),
+    )
     if bounds.is_infinite:
         return Comparison(mean, None, None, None, "not simulated: some runs never finish")
-    longest = max(Bounds.of(worst).upper, bounds.upper, 1) if bounds.upper else 1
+    longest = max(Bounds.of(worst).upper, bounds.upper) if bounds.upper else Fraction(1)
+    # The pilot is a run that the test will not use, so the number of runs is independent of it.
+    pilot = Runs(model, Question(start, [end]), 1, seed, first_run=2**61)
+    pace = Fraction(pilot.work_rate())
+    length = max(bounds.upper * pace, Fraction(FREEZING_STEPS if end.is_closed else 1))
+
     # Where the mean is made of rare long runs, enough runs are needed to see those.
     fewest = math.ceil(FEWEST_RUNS * longest / (bounds.upper or 1))
-    needed = (runs or fewest) * max(bounds.upper, 1)
-    if needed > (POSSIBLE_STEPS if runs else AFFORDABLE_STEPS) or longest > POSSIBLE_STEPS:
-        cost = f"about 1e{round(math.log10(math.ceil(max(needed, longest))))} steps"
+    needed = (runs or fewest) * length
+    if needed > (POSSIBLE_STEPS if runs else AFFORDABLE_STEPS) or longest * pace > POSSIBLE_STEPS:
+        cost = f"about 1e{round(math.log10(math.ceil(max(needed, longest * pace))))} steps"
         verdict = f"not simulated: simulation is hopeless, as a test would take {cost}"
         if needed <= POSSIBLE_STEPS / 100:
             verdict = (
                 f"not simulated: a test would take {cost}; give a number of runs to try anyway"
             )
         return Comparison(mean, None, None, None, verdict)
-
-    m, w = float(bounds.upper), float(longest)
     if runs is None:
-        length = max(m, 1)
         wanted = max(USUAL_STEPS / length, min(BEST_RUNS, AFFORDABLE_STEPS / 10 / length))
         runs = max(fewest, int(min(MOST_RUNS, wanted)))
-    limit = math.ceil(2 * w * (_L + math.log(2 * runs)))
-    sample = simulate(graph, rule, start, runs=runs, seed=seed, max_steps=limit)
+
+    m, w = float(bounds.upper), float(longest)
+    limit = 2 * w * (_L + math.log(2 * runs))
+    if not model.rule.is_continuous:
+        limit = math.ceil(limit)
+    sample = None
+    if end.is_closed:  # a few runs first, since those that never freeze are slow
+        sample = simulate(model, start, end, runs=min(runs, 100), seed=seed, max_steps=limit)
+    if sample is None or not sample.cut_off:
+        sample = simulate(model, start, end, runs=runs, seed=seed, max_steps=limit)
+    if end.is_closed and sample.cut_off:
+        verdict = (
+            "not tested: some runs did not freeze, and a simulation cannot tell when it is in a "
+            "closed class of several states; name the end by its counts or vertices"
+        )
+        return Comparison(mean, None, None, None, verdict)
+
     tolerance = math.sqrt(4 * m * w * _L / runs) + w * _L / runs if m else 0.0
     if sample.cut_off:
         verdict = "they disagree: some runs lasted far longer than the exact mean allows"

@@ -70,11 +70,20 @@ def _fill_cells(
 
 
 @inlined
+def scaled_draw(bits: uint64, count: uint64) -> tuple[uint64, uint64]:
+    """A uniform number below `count` < 2**32 and a uniform word: the two halves of bits × count."""
+    half = uint64(32)
+    return (
+        (bits >> half) * count + (uint64(np.uint32(bits)) * count >> half)
+    ) >> half, bits * count
+
+
+@inlined
 def draw_column(table: AliasTable, row: uint64, bits: uint64) -> uint64:
-    """bits × width has the cell in its upper 64 bits, and the place within it in the lower."""
     starts, cells, width = table
-    start, half = row * width, uint64(32)
+    start = row * width
     if width == 0:
         start, width = starts[row], starts[row + uint64(1)] - starts[row]
-    cell = start + (((bits >> half) * width + (uint64(np.uint32(bits)) * width >> half)) >> half)
-    return uint64(np.uint32(cells[cell, 1] >> (half * uint64(bits * width >= cells[cell, 0]))))
+    place, rest = scaled_draw(bits, width)
+    shift = uint64(32) * uint64(rest >= cells[start + place, 0])
+    return uint64(np.uint32(cells[start + place, 1] >> shift))

@@ -182,17 +182,21 @@ class Sample:
             )
         if self.gave_up:
             return (
-                f"no simulated mean: run {self.runs:,} was cut off at the limit of "
-                f"{self.max_steps:,} steps, so no more were played"
+                f"no simulated mean: run {self.runs:,} was cut off at {self.limit_text}, "
+                "so no more were played"
             )
         if self.cut_off:
-            limit = f"the limit of {self.max_steps:,} steps"
-            if self.continuous:
-                limit = f"time {self.max_steps:g}"
             return (
-                f"no simulated mean: {self.cut_off:,} of {self.runs:,} runs were cut off at {limit}"
+                f"no simulated mean: {self.cut_off:,} of {self.runs:,} runs were cut off "
+                f"at {self.limit_text}"
             )
         return f"simulated mean {self.mean_text()}, {self.runs:,} runs"
+
+    @property
+    def limit_text(self) -> str:
+        if self.continuous and not self.gave_up:
+            return f"time {self.max_steps:g}"
+        return f"the limit of {self.max_steps:,} steps"
 
     def mean_text(self) -> str:
         """The mean, to the place of its standard error's second digit."""

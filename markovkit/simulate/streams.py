@@ -11,7 +11,7 @@ import secrets
 from numpy import int64, uint64
 
 from markovkit.errors import InputError
-from markovkit.kernels import inlined, kernel
+from markovkit.kernels import inlined
 
 Stream = tuple[uint64, uint64, uint64, uint64]
 
@@ -71,7 +71,7 @@ def draw_exponential(stream: Stream) -> tuple[Stream, float]:
     return stream, -math.log((int64(bits >> uint64(12)) + 0.5) * 2.0**-52)
 
 
-@kernel
+@inlined
 def draw_gamma(stream: Stream, count: int) -> tuple[Stream, float]:
     """The advanced stream and the sum of `count` ≥ 1 exponentials, by Marsaglia and Tsang."""
     shifted = count - 1 / 3

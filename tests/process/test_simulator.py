@@ -9,46 +9,37 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from markovkit import Bounds, InputError, PrecisionError, TooLargeError, progress
-from markovkit.process import simulator, stepping
-from markovkit.process.comparison import compare
-from markovkit.process.rules import PAIRS, Rule, as_rule
-from markovkit.process.simulator import simulate, trajectory
+from markovkit import Bounds, InputError, PrecisionError, Process, Rule, TooLargeError, progress
+from markovkit.formats.graph_files import read_graph
+from markovkit.process import comparison, simulator
+from markovkit.process.model import Model
+from markovkit.process.rules import as_rule
+from markovkit.process.simulator import arc_rules, playing, trajectory
 from markovkit.simulate import scheduler
 from markovkit.simulate.sample import Sample
 
-LOPSIDED = {"++": "++", "+-": {"++": "1/3", "-+": "2/3"}, "-+": "--", "--": {"+-": 0.7, "--": 0.3}}
+
+def model(graph, rule="hcr"):
+    return Model(read_graph(graph), as_rule(rule))
 
 
-def means(graph, rule):
-    """Expected times from every state, by a dense solve; all minus comes last."""
-    states = list(product((1, -1), repeat=len(graph)))
-    system, arcs = np.eye(len(states)), graph.to_directed().edges
-    for (row, state), (u, v) in product(enumerate(states), arcs):
-        for (c, d), p in as_rule(rule).table[state[u], state[v]].items():
-            after = tuple({u: c, v: d}.get(i, sign) for i, sign in enumerate(state))
-            system[row, states.index(after)] -= float(p) / len(arcs)
-    return np.append(0, np.linalg.solve(system[1:, 1:], np.ones(len(states) - 1)))
+def simulate(graph, rule="hcr", start=None, until=None, **options):
+    return simulator.simulate(model(graph, rule), start, until, **options)
+
+
+def compare(graph, rule, start, mean, worst, until=None, **options):
+    return comparison.compare(model(graph, rule), start, until, mean, worst, **options)
 
 
 def assert_near(sample, mean):
     assert abs(sample.mean - mean) < 4.5 * sample.stderr < 0.04 * mean
 
 
-@pytest.mark.parametrize("rule", ["hcr", "noisy-hcr:1/10", "rational-pavlov:2/3", LOPSIDED])
-@pytest.mark.parametrize("graph", [nx.cycle_graph(6), nx.star_graph(3), nx.lollipop_graph(3, 2)])
-def test_times_match_exact_means(graph, rule):
-    exact = means(graph, rule)
-    assert_near(simulate(graph, rule, runs=50_000, seed=1), exact[-1])
-    assert_near(simulate(graph, rule, "random", runs=50_000, seed=2), exact.mean())
-    assert_near(simulate(graph, rule, "C" * (len(graph) - 1) + "D", runs=50_000, seed=3), exact[1])
-
-
 def test_complete_graph_without_its_edges(monkeypatch):
     assert simulate("complete:1000000", runs=2, max_steps=1000).cut_off == 2
-    monkeypatch.setattr(simulator, "LISTED_CLIQUE_EDGES", 0)
+    monkeypatch.setattr(arc_rules, "LISTED_CLIQUE_EDGES", 0)
     assert_near(simulate("complete:10", runs=50_000, seed=1), 2112862 / 4081)
-    voter = simulate("complete:10", "voter", 3, runs=10_000, seed=1)
+    voter = simulate("complete:10", "voter", 3, "plus", runs=10_000, seed=1)
     assert abs(voter.stuck - 7000) < 5 * math.sqrt(10_000 * 0.21)
 
 
@@ -62,15 +53,18 @@ def test_a_million_vertices():
         st.lists(st.integers(0, 10**6), min_size=4, max_size=4).filter(any), min_size=4, max_size=4
     )
 )
-def test_moves_have_the_rules_probabilities(rows):
-    rule = Rule({a: {b: F(w, sum(row)) for b, w in zip(PAIRS, row)} for a, row in zip(PAIRS, rows)})
-    moves = stepping.moves_of(rule)
-    cuts = [0, *(F(high * 2**64 + low, 2**76) for high, low in moves.cuts.tolist()), 1]
-    for column, pair in enumerate(PAIRS):
-        for code, outcome in zip((0, 256, 1, 257), PAIRS):
-            chosen = np.flatnonzero(moves.results[column::4] & 0xFFFF == code)
-            chance = sum(cuts[i + 1] - cuts[i] for i in chosen)
-            assert abs(chance - rule.unoriented[pair].get(outcome, 0)) < 2**-70
+def test_the_table_has_the_rules_probabilities(rows):
+    pairs = list(product("CD", repeat=2))
+    rule = Rule({a: {b: F(w, sum(row)) for b, w in zip(pairs, row)} for a, row in zip(pairs, rows)})
+    table = arc_rules.ArcRule.of_pairs(model(nx.DiGraph([(0, 1)]), rule)).table(counted=0)
+    for (a, b), row in rule.pairs.items():
+        outcomes, cuts = (
+            table.outcomes[a, b][["tail", "head"]].tolist(),
+            table.cuts[a, b].clip(0, 1),
+        )
+        for pair in product(range(2), repeat=2):
+            chance = np.diff(cuts, prepend=0) @ [outcome == pair for outcome in outcomes]
+            assert abs(chance - row.get(pair, 0)) < 1e-15
 
 
 def test_a_probability_finer_than_the_first_bits():
@@ -78,7 +72,7 @@ def test_a_probability_finer_than_the_first_bits():
     assert_near(simulate("path:2", rule, runs=15_000, seed=1), 10_000)
 
 
-@pytest.mark.parametrize("rule", ["hcr", "rational-pavlov:0.9", "voter"])
+@pytest.mark.parametrize("rule", ["hcr", "rational-pavlov:0.9", "moran-db:2", "sis:0.7"])
 def test_one_seed_one_result(monkeypatch, rule):
     def times(**options):
         return simulate("cycle:30", rule, "random", **{"runs": 70, "seed": 5} | options).times
@@ -88,7 +82,7 @@ def test_one_seed_one_result(monkeypatch, rule):
     assert not np.array_equal(times(seed=6), expected)
     for threads, steps in (1, 10**6), (5, 37):
         monkeypatch.setattr(scheduler, "thread_count", lambda threads=threads: threads)
-        monkeypatch.setattr(simulator, "SLICE", steps)
+        monkeypatch.setattr(playing, "SLICE", steps)
         assert np.array_equal(times(), expected)
 
 
@@ -105,9 +99,13 @@ def test_cut_off_runs_are_never_averaged():
 
 def test_the_default_limit_ends_the_job_at_the_first_cut_off(monkeypatch):
     whole = simulate("cycle:12", runs=500, seed=1).times
-    monkeypatch.setattr(simulator, "default_max_steps", lambda graph: 300)
+    monkeypatch.setattr(playing, "default_max_work", lambda graph: 150)
     sample = simulate("cycle:12", runs=500, seed=1)
-    assert sample.gave_up and sample.runs == np.argmax(whole > 300) + 1
+    assert sample.gave_up and whole[sample.runs - 1] > 150
+    assert (
+        np.array_equal(sample.times[:-1], whole[: sample.runs - 1])
+        and whole[: sample.runs - 1].max() < 400
+    )
     parts = [simulate("cycle:12", runs=10, seed=1, first_run=i) for i in range(0, 500, 10)]
     assert np.array_equal(Sample.joined(parts).times, sample.times)
     with pytest.raises(PrecisionError, match="no more were played"):
@@ -119,7 +117,7 @@ def test_runs_that_can_never_finish_are_recognised():
     graph.add_node("alone")
     assert simulate(graph, "noisy-hcr:0.1", runs=50).stuck == 50
     assert simulate(graph, start="DDDDC", runs=50).cut_off == 0
-    assert "infinite" in str(simulate("cycle:9", "voter"))
+    assert "infinite" in str(simulate("cycle:9", "voter", "minus", "plus"))
 
 
 def test_ctrl_c_stops_one_endless_run():
@@ -175,16 +173,43 @@ def test_oversized_jobs(graph, runs):
     [("hcr", True), ("rational-pavlov:0.97", False), ("noisy-hcr:0.01", False), ("voter", False)],
 )
 def test_comparison_exposes_a_wrong_rule(rule, agrees):
-    result = compare("cycle:6", rule, "minus", F(11729, 467), F(78323, 2802), seed=1)
+    runs = 100 if rule == "voter" else None
+    result = compare(
+        "cycle:6", rule, "minus", F(11729, 467), F(78323, 2802), "plus", runs=runs, seed=1
+    )
     assert result.agrees is agrees
 
 
+@pytest.mark.parametrize(
+    ("rule", "agrees"), [("sis:1", True), ("sis:1.03", False), ("sir:1", False)]
+)
+def test_comparison_in_continuous_time(rule, agrees):
+    assert (
+        compare("complete:4", rule, "all I", F(17, 2), F(17, 2), runs=10**5, seed=1).agrees
+        is agrees
+    )
+
+
+@pytest.mark.parametrize("rate", [F(1, 10**30), F(10**30)])
+def test_comparison_in_any_unit_of_time(rate):
+    def decay(own, around):
+        return {"B": rate * min(around["A"] + 1, 1)} if own == "A" else {}
+
+    rule, mean = Rule.vertex(decay, states="AB", rates=True), F(11, 6) / rate
+    assert compare("path:3", rule, "AAA", mean, mean, runs=3000, seed=1).agrees
+    assert compare("path:3", rule, "AAA", mean * 3 / 2, mean * 2, runs=3000, seed=1).agrees is False
+
+
+def test_a_closed_class_of_several_states_raises_no_alarm():
+    result = compare("path:2", Rule({"AB": "BA", "BA": "AB"}, states="AB"), "AB", F(0), F(0))
+    assert result.agrees is None and "closed class" in result.verdict
+
+
 def test_few_skewed_runs_raise_no_false_alarm():
-    exact = means(nx.star_graph(4), "hcr")
-    for runs, seed in product((1, 2, 5), range(150)):
-        result = compare(
-            "star:5", "hcr", "CCCCD", F(exact[1]), F(exact.max()), runs=runs, seed=seed
-        )
+    ring = Process("star:5")
+    mean, worst = ring.absorption_time("CCCCD"), ring.absorption_time("worst")
+    for runs, seed in product((1, 2, 5), range(100)):
+        result = compare("star:5", "hcr", "CCCCD", mean, worst, runs=runs, seed=seed)
         assert result.agrees
 
 

@@ -1,0 +1,198 @@
+"""Playing any rule one change at a time, and counting the idle steps between without playing them.
+
+A vertex's *activity* is the chance that a tick changes it, or under a rule on arcs that a tick
+draws an arc into it and changes something. For a vertex rule in continuous time it is the rate.
+The wait for the next event is geometric, or exponential, in the total activity. A binary tree of
+sums finds the vertex, and a change alters the activity of its neighbours only (Lemma 32).
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from markovkit.kernels import inlined
+from markovkit.process.simulator import lanes, vertices
+from markovkit.process.simulator.arcs import ArcTable, outcome_at
+from markovkit.process.simulator.lanes import Job, Lane
+from markovkit.process.simulator.vertices import ARCS, Neighbours, Totals, VertexRule
+from markovkit.simulate.streams import draw_exponential, draw_unit
+
+EVENT_COST, NEIGHBOUR_COST = 24, 8  # in ticks of a rule on arcs
+
+
+class Incoming(NamedTuple):
+    """For a rule on arcs, those into each vertex. On a complete graph all share one row."""
+
+    starts: np.ndarray
+    tails: np.ndarray
+    chances: np.ndarray  # that a tick draws the arc
+    lone_chance: float  # that it draws any one vertex alone
+
+
+class Dynamics(NamedTuple):
+    """`table` and `incoming` count if the kind of `rule` is ARCS."""
+
+    rule: VertexRule
+    near: Neighbours
+    table: ArcTable
+    incoming: Incoming
+
+
+class Tree(NamedTuple):
+    sums: np.ndarray  # node i has the children 2i and 2i + 1; the vertices are the second half
+    stale: np.ndarray  # vertices whose activity is out of date
+
+
+@inlined
+def play_events(job: Job, lane: Lane, dynamics: Dynamics, totals: Totals, tree: Tree) -> None:
+    """Play until the budget is spent, Python is needed, or a run turns to ticks."""
+    now = lane.now[0]
+    while lanes.is_ready(job, lane) and now.way == lanes.EVENTS:
+        vertices.require_totals(lane, dynamics.near, totals)
+        if not _refresh(job, lane, dynamics, totals, tree):
+            return
+        if tree.sums[1] == 0:
+            now.stage = lanes.FROZEN
+            continue
+        if now.due < 0:
+            now.due = now.clock + _draw_wait(job, lane, dynamics, tree.sums[1])
+        if now.due > lanes.next_mark(job, lane):
+            now.clock = lanes.next_mark(job, lane)
+            continue
+
+        ticks, stream = 1 / tree.sums[1], lanes.load_stream(lane)
+        stream, point = draw_unit(stream)
+        vertex = _find(tree.sums, point * tree.sums[1])
+        stream, point = draw_unit(stream)
+        stream, second_point = draw_unit(stream)
+        if dynamics.rule.kind == ARCS:
+            point *= tree.sums[len(tree.sums) // 2 + vertex]
+            _play_arc(job, lane, dynamics, totals, tree, vertex, point, second_point)
+        else:
+            chance = vertices.fill_chances(lane, dynamics.rule, dynamics.near, totals, vertex)
+            if chance < 0:  # this event is drawn again once the memo has the answer
+                return
+            new = vertices.letter_at(totals, lane.codes[vertex], point * chance)
+            _change(job, lane, dynamics.near, totals, tree, vertex, new)
+            ticks *= vertices.TICK_COST
+        lanes.save_stream(lane, stream)
+        now.clock, now.due, now.stage = now.due, -1, lanes.UNCHECKED
+
+        cost = EVENT_COST + NEIGHBOUR_COST * (len(lane.codes) if now.stale < 0 else now.stale)
+        lanes.spend(lane, cost)
+        now.credit = min(now.credit + ticks - cost, now.window)
+        if now.credit < 0 and job.opening.way == lanes.TICKS:
+            now.window *= 2  # so that little is lost in going back and forth
+            lanes.switch(lane, lanes.TICKS)
+
+
+@inlined
+def _draw_wait(job: Job, lane: Lane, dynamics: Dynamics, activity: float) -> float:
+    stream, wait = draw_exponential(lanes.load_stream(lane))
+    lanes.save_stream(lane, stream)
+    if job.tick_rate:
+        return wait / (activity * job.tick_rate)
+    if dynamics.rule.kind == ARCS:  # only some ticks are steps
+        steps = 0.0
+        for code in range(len(lane.counts)):
+            steps += lane.counts[code] * dynamics.table.step_chances[code]
+        activity *= (len(lane.codes) - 1) / steps
+    return 1 + np.floor(wait / -math.log1p(-activity)) if activity < 1 else 1.0
+
+
+@inlined
+def _refresh(job: Job, lane: Lane, dynamics: Dynamics, totals: Totals, tree: Tree) -> bool:
+    """Bring the tree up to date. False if the memo lacks an answer."""
+    now, sums, order = lane.now[0], tree.sums, len(lane.codes) - 1
+    if now.stale < 0:
+        for vertex in range(order):
+            tree.stale[vertex] = vertex
+        now.stale = order
+    while now.stale:
+        vertex = tree.stale[now.stale - 1]
+        if dynamics.rule.kind == ARCS:
+            activity = _arc_activity(lane, dynamics, totals, vertex)
+        else:
+            activity = vertices.fill_chances(lane, dynamics.rule, dynamics.near, totals, vertex)
+            activity /= order
+        if activity < 0:
+            return False
+        now.stale -= 1
+        node = len(sums) // 2 + vertex
+        if sums[node] != activity:
+            while node > 1:  # each sum is made afresh, so rounding does not build up
+                sums[node] = activity
+                activity += sums[node ^ 1]
+                node >>= 1
+            sums[1] = activity
+    return True
+
+
+@inlined
+def _arc_activity(lane: Lane, dynamics: Dynamics, totals: Totals, vertex: int) -> float:
+    near, chances, own = dynamics.near, dynamics.table.change_chances, lane.codes[vertex]
+    amount, nobody = 0.0, lane.codes[len(lane.codes) - 1]
+    for code in range(len(lane.counts)):
+        amount += chances[code, own] * vertices.total(lane, near, totals, vertex, code)
+    return amount * near.units[vertex] + dynamics.incoming.lone_chance * chances[nobody, own]
+
+
+@inlined
+def _find(sums: np.ndarray, point: float) -> int:
+    """The vertex at a point below the total. Rounding never leads to one with no activity."""
+    node = 1
+    while node < len(sums) // 2:
+        left = sums[2 * node]
+        goes_right = (point >= left) & (sums[2 * node + 1] > 0)
+        point -= left * goes_right
+        node = 2 * node + goes_right
+    return node - len(sums) // 2
+
+
+@inlined
+def _play_arc(
+    job: Job,
+    lane: Lane,
+    dynamics: Dynamics,
+    totals: Totals,
+    tree: Tree,
+    head: int,
+    point: float,
+    outcome_point: float,
+) -> None:
+    """Totals are rounded up. A point past the true activity makes the event an idle tick."""
+    table, incoming, near, codes = dynamics.table, dynamics.incoming, dynamics.near, lane.codes
+    row = 0 if near.is_complete else head
+    tail, arc = len(codes) - 1, incoming.starts[row]
+    point -= incoming.lone_chance * table.change_chances[codes[tail], codes[head]]
+    while point >= 0:
+        if arc == incoming.starts[row + 1]:
+            return
+        tail = incoming.tails[arc]
+        if not (near.is_complete and tail == head):
+            point -= incoming.chances[arc] * table.change_chances[codes[tail], codes[head]]
+        arc += 1
+    outcome_point *= table.change_chances[codes[tail], codes[head]]
+    outcome = outcome_at(table, codes[tail], codes[head], outcome_point)
+    _change(job, lane, near, totals, tree, tail, outcome["tail"])
+    _change(job, lane, near, totals, tree, head, outcome["head"])
+
+
+@inlined
+def _change(
+    job: Job, lane: Lane, near: Neighbours, totals: Totals, tree: Tree, vertex: int, new: int
+) -> None:
+    now = lane.now[0]
+    if lane.codes[vertex] == new:
+        return
+    vertices.move_totals(near, totals, vertex, lane.codes[vertex], new)
+    lanes.change(job, lane, vertex, new, now.due)
+    if near.is_complete:
+        now.stale = -1
+        return
+    tree.stale[now.stale] = vertex
+    now.stale += 1
+    for arc in range(near.starts[vertex], near.starts[vertex + 1]):
+        tree.stale[now.stale] = near.heads[arc]
+        now.stale += 1
