@@ -1,7 +1,7 @@
 """Answers with a number for each state. `Bounds` objects are made only when they are looked at."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, ItemsView, Iterator, Mapping, Sequence, ValuesView
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import TYPE_CHECKING, Generic, TypeAlias, TypeVar, cast
@@ -174,6 +174,19 @@ class StateValues(Mapping[State, Value], Generic[Value]):
                 return cast(Value, self._numbers.constant(0))
         raise KeyError(state)
 
+    def values(self) -> ValuesView[Value]:
+        return _Values(self)
+
+    def items(self) -> ItemsView[State, Value]:
+        return _Items(self)
+
+    def _in_order(self) -> Iterator[Value]:
+        """Finding a state by its name can be slow, so this goes by place."""
+        places = np.full(len(self), -1)
+        places[self._rows if self._padded else slice(None)] = np.arange(len(self._rows))
+        for place in places.tolist():
+            yield cast(Value, self._numbers[place] if place >= 0 else self._numbers.constant(0))
+
     def nonzero(self) -> "StateValues[Value]":
         """The same without its zeros: a stationary law, for one, on its own class."""
         numbers = self._numbers
@@ -270,6 +283,20 @@ class StateValues(Mapping[State, Value], Generic[Value]):
 
     def _repr_html_(self) -> str:
         return html_table([self._names.kind, "value"], preview(len(self), 24, self._line))
+
+
+class _Values(ValuesView[Value]):
+    _mapping: StateValues[Value]
+
+    def __iter__(self) -> Iterator[Value]:
+        return self._mapping._in_order()
+
+
+class _Items(ItemsView[State, Value]):
+    _mapping: StateValues[Value]
+
+    def __iter__(self) -> Iterator[tuple[State, Value]]:
+        return zip(self._mapping, self._mapping._in_order())
 
 
 def _is_nonzero(value: object) -> bool:

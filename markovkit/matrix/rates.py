@@ -15,7 +15,7 @@ from functools import cached_property
 
 import numpy as np
 
-from markovkit.errors import InputError
+from markovkit.errors import InputError, PrecisionError
 from markovkit.machine import require_memory
 from markovkit.matrix.vectors import ExactVector
 from markovkit.matrix.weights import Weights
@@ -102,28 +102,51 @@ class Rates:
         """The uniformised chain and its rate Λ, by default 17/16 of `fastest` or a little more,
         so that every state has a loop and no class is periodic.
         """
-        (integers, unit), leaving = self.integers, self._leaving
         if rate is None:
-            fastest = int(leaving.max())
-            rate = unit * max(Fraction(17 * fastest, 16), Fraction(fastest == 0))
-            if fastest >= 16:  # a whole number of units keeps the weights small
-                rate = unit * math.ceil(rate / unit)
+            rate = _short_above(self.without_loops().totals.max().upper * Fraction(17, 16))
+            if (weights := self._uniformised_in_floats(rate)) is not None:
+                return weights, rate
         elif rate <= 0 or rate < self.fastest:
             raise InputError(
                 f"the rate must be positive and at least {fraction_text(self.fastest)}, "
                 "the fastest at which a state is left"
             )
+        return self._uniformised_in_integers(rate), rate
+
+    def _uniformised_in_floats(self, rate: Fraction) -> Weights | None:
+        """Each row keeps its weights, and loops fill it up to rate/unit, if that is a float.
+
+        This spares long integers, which take several times as long to make and to step with.
+        """
+        totals = [rate / unit if unit else Fraction(1) for unit in self.units.fractions()]
+        jump = self.jump
+        if jump.values.dtype == object or not all(map(_is_float, totals)):
+            return None
+        filled = np.array(totals, np.float64)[self.units.codes]
+        weights = np.where(self._is_loop, 0.0, jump.values)
+        loops = _remainders(filled, jump.indptr, weights)
+        return self._with_loops(weights, loops)
+
+    def _uniformised_in_integers(self, rate: Fraction) -> Weights:
+        integers, unit = self.integers
         total, factor = (rate / unit).as_integer_ratio()
         dtype = np.int64 if max(total, factor) < 2**53 else object
-        rows, ends = np.arange(self.size), self.jump.indptr[1:]
         moves = np.where(self._is_loop, 0, integers).astype(dtype) * factor
-        values = np.insert(moves, ends, total - leaving.astype(dtype) * factor)
-        indices = np.insert(self.jump.indices, ends, rows)
-        indptr = self.jump.indptr + np.arange(self.size + 1)
-        return Weights(*without_zeros(indptr, indices, values)), rate
+        return self._with_loops(moves, (total - self._leaving.astype(dtype) * factor)[:, None])
+
+    def _with_loops(self, moves: np.ndarray, loops: np.ndarray) -> Weights:
+        """The jump chain with other weights, and in row i further loops of weights loops[i]."""
+        jump, count = self.jump, loops.shape[1]
+        ends = jump.indptr[1:].repeat(count)
+        values = np.insert(moves, ends, loops.ravel())
+        indices = np.insert(jump.indices, ends, np.arange(self.size).repeat(count))
+        indptr = jump.indptr + count * np.arange(self.size + 1)
+        return Weights(*without_zeros(indptr, indices, values))
 
     def without_loops(self) -> "Rates":
         """The same process, in which only a move to another state counts as a firing."""
+        if not self._is_loop.any():
+            return self
         values = np.where(self._is_loop, 0, self.jump.values)
         arrays = without_zeros(self.jump.indptr, self.jump.indices, values)
         return Rates.from_arrays(*arrays, self.units)
@@ -136,6 +159,39 @@ class Rates:
     def _leaving(self) -> np.ndarray:
         """Σ_{j≠i} q_ij, in the unit of `integers`."""
         return np.add.reduceat(np.where(self._is_loop, 0, self.integers[0]), self.jump.indptr[:-1])
+
+
+def _short_above(number: Fraction) -> Fraction:
+    """A positive number of about six bits that is at least this one."""
+    if number == 0:
+        return Fraction(1)
+    step = Fraction(2) ** (number.numerator.bit_length() - number.denominator.bit_length() - 6)
+    return math.ceil(number / step) * step
+
+
+def _is_float(number: Fraction) -> bool:
+    return 2.0**-900 < number < 2.0**900 and float(number) == number
+
+
+def _remainders(totals: np.ndarray, indptr: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Floats ≥ 0 whose row i adds up exactly to totals[i] less the weights of row i.
+
+    Multiples of a total's last place add and subtract exactly. So each round takes those parts of
+    the weights from the total, and holds back enough of it for the parts that are left.
+    """
+    starts, lengths, columns = indptr[:-1], np.diff(indptr), []
+    while totals.any():
+        last_place = np.spacing(totals)
+        grid = last_place.repeat(lengths)
+        leading = np.floor(weights / grid) * grid
+        weights = weights - leading
+        held_back = 2 * last_place * np.add.reduceat(weights > 0, starts, dtype=np.int64)
+        columns.append(totals - np.add.reduceat(leading, starts) - held_back)
+        totals = held_back
+    remainders = np.column_stack(columns)
+    if remainders.min() < 0:
+        raise PrecisionError("the weights of a row come too near to its total")
+    return remainders
 
 
 def _as_integers(values: np.ndarray) -> tuple[np.ndarray, Fraction]:

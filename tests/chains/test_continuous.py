@@ -134,6 +134,18 @@ def test_rates_in_bulk_are_exact(values, units):
     check(partial(Chain.from_weights(rates).hitting_time, {1, 2}, 0), 1 / (x + y))
 
 
+@settings(max_examples=200)
+@given(st.lists(st.floats(0, 1e250, exclude_min=True), min_size=1, max_size=9), st.booleans())
+def test_floats_of_any_sizes_are_uniformised_exactly(values, at_the_fastest):
+    count = len(values)
+    indptr, indices = np.array([0] + [count] * (count + 1)), np.arange(1, count + 1, dtype=np.int32)
+    rates, total = Rates.from_arrays(indptr, indices, np.array(values)), sum(map(F, values))
+    steps, rate = rates.uniformised(total if at_the_fastest else None)
+    assert total <= rate < total * F(9, 8) and steps.row(1) == {1: 1}
+    row = dict(enumerate([1 - total / rate, *(F(value) / rate for value in values)]))
+    assert steps.row(0) == {j: chance for j, chance in row.items() if chance}
+
+
 @pytest.mark.parametrize("inner", [5, a])
 def test_lumping_ignores_rates_within_a_block(inner):
     rates = {"x": {"y": inner, "z": 2}, "y": {"z": 2}, "z": {"x": 1, "y": 3}}
