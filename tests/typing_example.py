@@ -4,7 +4,6 @@ from fractions import Fraction
 from typing import assert_type
 
 import markovkit as mk
-from markovkit.chains import Reward
 
 chain = mk.Chain([["1/2", "1/2"], [0, 1]], ["on", "off"], rewards={"cost": {"on": 3}})
 
@@ -19,7 +18,7 @@ assert assert_type(chain.hitting_time_variance("off", "on").sqrt(), mk.Bounds) <
 queue = mk.Chain.from_rates([[-1, 1], ["3/2", "-3/2"]])
 law = queue.stationary_distribution(exact=True)
 assert assert_type(law[0], Fraction | float) == Fraction(3, 5)
-assert assert_type(queue.average_reward(Reward(transitions=1), 0), mk.Bounds) > 1
+assert assert_type(queue.average_reward(mk.Reward(transitions=1), 0), mk.Bounds) > 1
 assert assert_type(queue.distribution("0.5", start=0)[1], mk.Bounds) < 0.4
 assert len(assert_type(queue.cumulative_reward([0, 1], [1, 2], 0), list[mk.Bounds])) == 2
 assert assert_type(queue.hitting_distribution(1, start=0).cdf(2), mk.Bounds) < 1

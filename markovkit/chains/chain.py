@@ -1312,6 +1312,28 @@ class Chain:
 
         return over_time.mixing_time(self._model, epsilon, start, exact, rtol)
 
+    def spectral_gap(self, *, exact: bool = False, rtol: float = RTOL) -> Bounds:
+        """1 − max |λ| over the eigenvalues other than 1; for rates, the least −Re λ other than 0.
+
+        `exact` is refused: an eigenvalue is in general irrational.
+
+        >>> 4 in Chain.from_rates([[-1, 1], [3, -3]]).spectral_gap()
+        True
+        """
+        from markovkit.chains import over_time
+
+        return over_time.spectral_gap(self._model, exact, rtol)
+
+    def relaxation_time(self, *, exact: bool = False, rtol: float = RTOL) -> Bounds:
+        """1 over the `spectral_gap`, and infinite if that is 0.
+
+        >>> 0.25 in Chain.from_rates([[-1, 1], [3, -3]]).relaxation_time()
+        True
+        """
+        from markovkit.chains import over_time
+
+        return over_time.relaxation_time(self._model, exact, rtol)
+
     def decay_rate(
         self, target: Target | None = None, *, exact: bool = False, rtol: float = RTOL
     ) -> Bounds:

@@ -6,6 +6,7 @@ times gives a list.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable
 from fractions import Fraction
 from typing import TypeVar
@@ -17,7 +18,7 @@ from markovkit.chains.questions import Answer, avoided, read_rewards, reward_tab
 from markovkit.chains.results import Number, Numbers, StateValues
 from markovkit.chains.rewards import RewardLike, Rewards, RewardTable
 from markovkit.chains.states import Real, Start, Target, is_list
-from markovkit.chains.transient import evolution, mixing, quasi_stationary
+from markovkit.chains.transient import evolution, mixing, quasi_stationary, spectrum
 from markovkit.chains.transient.hitting_law import HittingDistribution
 from markovkit.errors import InputError
 from markovkit.numbers.bounds import Bounds
@@ -83,6 +84,19 @@ def mixing_time(
 ) -> Number:
     weights, rate = model.stepped
     return mixing.mixing_time(weights, epsilon, _law(model, start), exact, rtol, rate=rate)
+
+
+def spectral_gap(model: Model, exact: bool, rtol: float) -> Bounds:
+    _refuse_exact(exact)
+    weights, rate = model.stepped
+    return spectrum.spectral_gap(weights, rtol, rate=rate)
+
+
+def relaxation_time(model: Model, exact: bool, rtol: float) -> Bounds:
+    gap = spectral_gap(model, exact, rtol)
+    if gap.is_infinite:
+        return Bounds.of(0)
+    return Bounds.of(math.inf) if gap.upper == 0 else 1 / gap
 
 
 def decay_rate(model: Model, target: Target | None, exact: bool, rtol: float) -> Bounds:

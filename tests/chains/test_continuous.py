@@ -10,8 +10,7 @@ from chain_oracle import check, rate_tables, subsets
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from markovkit import Chain, InputError, PrecisionError
-from markovkit.chains import Reward
+from markovkit import Chain, InputError, PrecisionError, Reward
 from markovkit.matrix.rates import Rates
 from markovkit.matrix.vectors import ExactVector
 
@@ -213,12 +212,18 @@ def test_two_states_at_given_times():
         assert float(total) == pytest.approx(2 * time_away + 5 * (t - time_away), rel=1e-9)
         now = chain.instantaneous_reward("toll", t)
         assert float(now[0]) == pytest.approx(2 * away, rel=1e-9)
-    assert 1 in chain.decay_rate(1)
+    assert 1 in chain.decay_rate(1) and 4 in chain.spectral_gap()
+    assert F(1, 4) in chain.relaxation_time()
     assert float(chain.mixing_time("1/4")) == pytest.approx(math.log(3) / 4, rel=1e-9)
     with pytest.raises(InputError, match="on transitions alone"):
         chain.instantaneous_reward(Reward(transitions=1), 1, 0)
     with pytest.raises(InputError, match="irrational"):
         chain.distribution(1, 0, exact=True)
+
+
+def test_relaxation_that_takes_no_time_or_for_ever():
+    assert Chain.from_rates([[0]]).relaxation_time() == 0
+    assert Chain([[0, 1], [1, 0]]).relaxation_time() == math.inf
 
 
 def test_reaching_in_time_while_avoiding():

@@ -3,8 +3,7 @@
 import pytest
 import sympy
 
-from markovkit import Chain, InputError
-from markovkit.chains import Reward
+from markovkit import Chain, InputError, Reward
 from markovkit.chains.states import OrbitStates
 
 

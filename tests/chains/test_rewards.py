@@ -6,8 +6,7 @@ import numpy as np
 import pytest
 from chain_oracle import check
 
-from markovkit import Chain, InputError
-from markovkit.chains import Reward
+from markovkit import Chain, InputError, Reward
 from markovkit.matrix.vectors import ExactVector
 
 

@@ -23,8 +23,7 @@ from chain_oracle import (
     times,
 )
 
-from markovkit import Chain
-from markovkit.chains import Reward
+from markovkit import Chain, Reward
 
 # A quick slice by default; MARKOVKIT_STRESS=10000 runs the whole hunt.
 CHAINS = int(os.environ.get("MARKOVKIT_STRESS", 40))
