@@ -1,6 +1,6 @@
-"""Processes on graphs: a graph, and a rule that updates the two ends of a random edge."""
+"""Processes on graphs: vertices hold letters, and a rule updates them at random."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from markovkit.process.process import Process as Process
@@ -8,8 +8,8 @@ if TYPE_CHECKING:
 __all__ = ["Process"]
 
 
-def __getattr__(name: str) -> Any:
-    """Loaded on first use, so that reading a rule or a graph does not load the solver."""
+def __getattr__(name: str) -> type:
+    """Loaded on first use, so that reading a rule does not load the solver."""
     if name == "Process":
         from markovkit.process.process import Process
 

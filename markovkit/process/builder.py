@@ -1,13 +1,14 @@
-"""The transition weights between orbits.
+"""The stored chain: for each orbit, the weight of each move and the orbit to which it leads.
 
-Row i lists, for each way in which one step can change state i, the number of edges on which it
-can happen times the rule's weight for it. The steps that stay in the orbit share one last entry.
+A row has an entry for each move that can happen, so it may name a column more than once. Weights
+are whole numbers. One that is too long for a float is given as several entries, one for each of its
+digits; where that takes too many, the rows are made in exact numbers instead.
 """
 
 import math
+from collections.abc import Iterator
 from fractions import Fraction
-from functools import lru_cache
-from typing import Any
+from functools import cached_property
 
 import numpy as np
 
@@ -15,229 +16,303 @@ from markovkit import progress
 from markovkit.errors import TooLargeError
 from markovkit.kernels import inlined, kernel
 from markovkit.machine import in_parallel, thread_count
-from markovkit.process.orbits import SIMULATE, Coding, Orbits, least, least_after, move_to
-from markovkit.process.rules import PAIRS, Rule
+from markovkit.process.chances import Number
+from markovkit.process.coding import Tables
+from markovkit.process.orbits import SIMULATE, Orbits
+from markovkit.process.symmetries import Symmetries, least_after, lowered, move_to
+from markovkit.process.terms import Change, Terms
 
 Rows = tuple[np.ndarray, np.ndarray, np.ndarray]  # indptr, indices and values
 
-_MOST_DIGITS = 5
+_MOST_DIGITS = 10
+_EXACT_ENTRY_BYTES = 400
+_SAMPLE = 256
 
 
-@lru_cache(maxsize=64)
-def rule_matrix(rule: Rule) -> np.ndarray:
-    """The rule on one edge, as a 4 × 4 matrix of objects: whole weights, or else its formulas.
+class Builder:
+    def __init__(self, orbits: Orbits, terms: Terms) -> None:
+        self.orbits, self.terms, self._coding = orbits, terms, orbits.coding
+        numbers = {move: number for number, move in enumerate(terms.moves)}
+        rows = [
+            (numbers[t.move], t.start, len(t.slots), *t.slots[0], *t.slots[-1]) for t in terms.terms
+        ]
+        self._terms = np.array(rows, np.int64).reshape(-1, 7)
+        nothing = Change(0, 0, 0)
+        changes = [(*move, nothing, nothing)[:2] for move in terms.moves]
+        self._moves = np.array(changes, np.int64).reshape(-1, 2, 3)
+        self._is_positive = np.arange(len(terms.values)).clip(max=1)
+        work = (len(terms.moves) + terms.strides[0].size) * max(len(orbits.elements), 2**9)
+        self._batch = 2**27 // work | 1  # odd, so that rows do not compete for places in the cache
 
-    A pair is numbered by two bits, set for a minus. Every row has the same sum.
-    """
-    rows = [
-        [rule.unoriented[pair].get(outcome, Fraction(0)) for outcome in PAIRS] for pair in PAIRS
-    ]
-    if not rule.is_symbolic:
-        scale = math.lcm(*(chance.denominator for row in rows for chance in row))
-        rows = [[int(chance * scale) for chance in row] for row in rows]
-    matrix = np.array(rows, object)
-    matrix.flags.writeable = False
-    return matrix
+    # Sizes
+
+    @cached_property
+    def entries_per_state(self) -> float:
+        """About the mean number of moves that can happen."""
+        spread = np.arange(_SAMPLE) * 0.618_033_988_749_895 % 1
+        if self.orbits.is_whole:
+            codes = (spread * (self._coding.count - 1)).astype(np.int64)
+        else:
+            codes = self.orbits.lowest[(spread * len(self.orbits.lowest)).astype(np.int64)]
+        return np.count_nonzero(self._weigh(codes, self._is_positive)) / _SAMPLE
+
+    @property
+    def entry_bytes(self) -> int:
+        """The memory for one move of one state, with the solver's copy where it needs one."""
+        if not self.digits:
+            return _EXACT_ENTRY_BYTES
+        return 4 + self._value_type.itemsize if len(self.digits) == 1 else 56 * len(self.digits)
+
+    @cached_property
+    def digits(self) -> list[tuple[np.ndarray, float]]:
+        """The whole values as a sum of terms digits × place, so that each weight is below 2**53.
+
+        Empty if they are not whole numbers of a moderate length.
+        """
+        if self.terms.integers is None:
+            return []
+        values = np.array(self.terms.integers[0], object)
+        if self.largest_weight < 2**53:
+            return [(values.astype(np.int64), 1.0)]
+        bits = 53 - self._largest_weight(self._is_positive).bit_length()
+        places = range(0, values.max().bit_length(), max(bits, 1))
+        if bits < 1 or len(places) > _MOST_DIGITS:
+            return []
+        return [(((values >> place) % 2**bits).astype(np.int64), 2.0**place) for place in places]
+
+    @cached_property
+    def largest_weight(self) -> int:
+        """A bound on the whole weight of any move."""
+        assert self.terms.integers is not None
+        return self._largest_weight(np.array(self.terms.integers[0], object))
+
+    def _largest_weight(self, values: np.ndarray) -> int:
+        sizes, bounds = self._coding.sizes.tolist(), dict.fromkeys(self.terms.moves, 0)
+        for move, slots, start, length in self.terms.terms:
+            largest = int(values[self.terms.kinds[start : start + length]].max())
+            bounds[move] += largest * math.prod(sizes[twin_class] for twin_class, _ in slots)
+        return max(bounds.values(), default=0)
+
+    @cached_property
+    def _value_type(self) -> np.dtype:
+        is_short = self.largest_weight < 2**16
+        return np.min_scalar_type(self.largest_weight) if is_short else np.dtype(np.float64)
+
+    # Rows
+
+    def rows(self) -> Rows:
+        """Compressed rows of whole weights, in the unit of `terms.integers`. Needs `digits`."""
+        codes, search = self.orbits.codes, _Search(self.orbits)
+        indptr = np.zeros(len(codes) + 1, np.int64)
+
+        def some_rows(first: int) -> tuple[np.ndarray, np.ndarray]:
+            own = codes[first : first + self._batch]
+            parts = [self._weigh(own, digits) for digits, _ in self.digits]
+            lengths, successors, places = self._successors(own, sum(parts[1:], parts[0]))
+            columns = search.states(successors)
+            if len(parts) == 1:
+                values = parts[0].take(places).astype(self._value_type)
+            else:
+                scaled = [part.take(places) * place for part, (_, place) in zip(parts, self.digits)]
+                values = np.column_stack(scaled)
+                counts = np.count_nonzero(values, axis=1)
+                lengths = np.diff(np.append(0, counts.cumsum())[lengths.cumsum()], prepend=0)
+                columns, values = columns.repeat(counts), values[values > 0]
+            indptr[first + 1 : first + 1 + len(own)] = lengths
+            return columns, values
+
+        indices, values = np.empty(0, np.int32), np.empty(0, self._value_type)
+        firsts, wave = range(0, len(codes), self._batch), 32 * thread_count()
+        with progress.task("Building the chain", len(firsts)) as advance:
+            for done in range(0, len(firsts), wave):
+                columns, weights = zip(*in_parallel(some_rows, firsts[done : done + wave]))
+                for whole, parts in ((indices, columns), (values, weights)):
+                    end = len(whole)
+                    whole.resize(end + sum(map(len, parts)), refcheck=False)  # grows without a copy
+                    np.concatenate(parts, out=whole[end:])
+                advance(len(columns))
+        return np.cumsum(indptr, out=indptr), indices, values
+
+    def exact_rows(self) -> Iterator[dict[int, Number]]:
+        """Each state's weights by column, for values of any kind."""
+        search = _Search(self.orbits)
+        for codes in self._batches(self.orbits.codes):
+            weights = self.terms.weigh(self._coding.tallies(codes))
+            lengths, successors, places = self._successors(codes, (weights != 0).astype(np.int64))
+            entries = zip(search.states(successors).tolist(), weights.take(places))
+            for length in lengths.tolist():
+                row: dict[int, Number] = {}
+                for _, (column, weight) in zip(range(length), entries):
+                    row[column] = row.get(column, Fraction(0)) + weight
+                yield row
+
+    def reachable(self, starts: np.ndarray, most: int) -> np.ndarray | None:
+        """The lowest codes that these lead to, in order; None if there are more than `most`."""
+        found = frontier = np.unique(self.orbits.lowered(starts))
+        while len(frontier):
+            new = frontier[:0]
+            batches = self._batches(frontier)
+            for done in range(0, len(batches), 32):  # stop soon after passing the limit
+                met = np.concatenate([new, *in_parallel(self._onward, batches[done : done + 32])])
+                new = _distinct(met)
+                new = new[found.take(np.searchsorted(found, new), mode="clip") != new]
+                if len(found) + len(new) > most:
+                    return None
+            found, frontier = np.insert(found, np.searchsorted(found, new), new), new
+        return found
+
+    def _onward(self, codes: np.ndarray) -> np.ndarray:
+        return _distinct(self._successors(codes, self._weigh(codes, self._is_positive))[1])
+
+    def _batches(self, codes: np.ndarray) -> list[np.ndarray]:
+        return [codes[first : first + self._batch] for first in range(0, len(codes), self._batch)]
+
+    def _weigh(self, codes: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """`Terms.weigh` for short whole values."""
+        weights = np.zeros((len(self._moves), len(codes)), np.int64)
+        tallies, terms = self._coding.tallies(codes), self.terms
+        _add_terms(self._terms, terms.strides, terms.kinds, values, tallies, weights)
+        return weights
+
+    def _successors(self, codes: np.ndarray, weights: np.ndarray) -> Rows:
+        """The length of each row, and for each entry a lowest code and its place in `weights`."""
+        lengths, entries = np.empty(len(codes), np.int64), np.empty((2, weights.size), np.int64)
+        tables, significance = self._coding.tables, np.argsort(self._coding.classes)
+        layout = self.orbits.symmetries, tables, significance, self._moves
+        end = _list_successors(*layout, codes, weights, lengths, entries)
+        return lengths, entries[0, :end], entries[1, :end]
 
 
-def entries_per_state(orbits: Orbits, matrix: np.ndarray) -> float:
-    """About the mean length of a row."""
-    sizes, joined = orbits.twins.sizes, orbits.twins.joined
-    present = sizes / (sizes + 1)  # how often a class holds a given sign
-    allowed = matrix != 0
-    singles = int(allowed[[0, 1], [2, 3]].any()) + int(allowed[[2, 3], [0, 1]].any())
-    doubles = allowed[[0, 1, 2, 3], [3, 2, 1, 0]].sum()
-    return 1 + singles * present.sum() + doubles * (present @ np.triu(joined) @ present)
+def _distinct(codes: np.ndarray) -> np.ndarray:
+    codes = np.sort(codes)  # np.unique hashes first, which is several times slower
+    return codes[np.diff(codes, prepend=-1) > 0]
 
 
-def entry_bytes(row_sum: int, edge_count: int) -> int:
-    """The memory of one transition, with the solver's copy where it needs one."""
-    if row_sum < 2**53:
-        return 4 + _value_type(row_sum).itemsize
-    return 56 * len(_digit_places(row_sum, edge_count)) or 150 + row_sum.bit_length() // 7
+class _Search:
+    """Codes that agree above the lowest `shift` bits share a bucket, which shortens each search."""
 
+    def __init__(self, orbits: Orbits) -> None:
+        if orbits.count >= 2**31:
+            raise TooLargeError(f"{orbits.count:,} states are past the limit of 2^31. {SIMULATE}")
+        self._orbits, codes = orbits, orbits.lowest
+        self._shift = (orbits.coding.count // len(codes)).bit_length() - 1
+        self._buckets = np.empty((codes[-1] >> self._shift) + 2, np.int32)
+        _fill_buckets(codes, self._shift, self._buckets)
+        self._depth = int(np.diff(self._buckets).max() - 1).bit_length()
 
-def _value_type(row_sum: int) -> np.dtype:
-    return np.min_scalar_type(row_sum) if row_sum < 2**16 else np.dtype(np.float64)
-
-
-def _digit_places(row_sum: int, edge_count: int) -> range:
-    """Where to cut the rule's weights so that each entry is below 2**53.
-
-    An edge adds at most four digits to a row, one for each outcome, and several may share an entry.
-    Empty if that takes so many digits that Python's integers do better.
-    """
-    digit_bits = 53 - (4 * edge_count).bit_length()
-    places = range(0, (row_sum // edge_count).bit_length(), max(digit_bits, 1))
-    return places if len(places) <= _MOST_DIGITS and digit_bits > 0 else range(0)
-
-
-def build(orbits: Orbits, matrix: np.ndarray, edge_count: int) -> Rows:
-    """Compressed rows under a rule with whole weights.
-
-    A weight too long for a float is given as several entries, one for each of its digits.
-    """
-    row_sum = edge_count * sum(matrix[0])
-    if row_sum < 2**53:
-        return _build(orbits, matrix, _value_type(row_sum))
-    if not (places := _digit_places(row_sum, edge_count)):
-        return build_objects(orbits, matrix)
-    digits = [((matrix >> place) % 2**places.step, 2.0**place) for place in places]
-    return _combination(orbits, digits, np.float64)
-
-
-def build_objects(orbits: Orbits, matrix: np.ndarray) -> Rows:
-    """Compressed rows for weights of any kind."""
-    weights = dict.fromkeys(matrix[matrix != 0])
-    return _combination(orbits, [(matrix == weight, weight) for weight in weights], object)
-
-
-def _combination(orbits: Orbits, terms: list[tuple[np.ndarray, Any]], dtype: Any) -> Rows:
-    """The rows of a sum of terms matrix × factor: they are linear in the rule's matrix."""
-    sources, targets, values = [], [], []
-    for matrix, factor in terms:
-        indptr, indices, counts = _build(orbits, matrix, np.int64)
-        sources.append(np.repeat(np.arange(orbits.count, dtype=np.int32), np.diff(indptr)))
-        targets.append(indices)
-        values.append(counts.astype(dtype) * factor)
-    rows = np.concatenate(sources)
-    order = np.argsort(rows, kind="stable")
-    indptr = np.append(0, np.bincount(rows).cumsum())
-    return indptr, np.concatenate(targets)[order], np.concatenate(values)[order]
-
-
-def _build(orbits: Orbits, matrix: np.ndarray, dtype: Any) -> Rows:
-    if orbits.count >= 2**31:
-        raise TooLargeError(f"{orbits.count:,} states are past the limit of 2^31. {SIMULATE}")
-    codes, coding, matrix = orbits.codes, orbits.coding, matrix.astype(np.int64)
-    joined = np.ascontiguousarray(orbits.twins.joined[orbits.classes][:, orbits.classes], np.int64)
-    links = np.ascontiguousarray(np.argwhere(np.triu(joined)), np.uint64)
-    # Codes that agree above the lowest `shift` bits share a bucket, which shortens each search.
-    shift = (orbits.code_count // len(codes)).bit_length() - 1
-    buckets = _bucket_starts(codes, shift)
-    depth = int(np.diff(buckets).max() - 1).bit_length()
-    widest = 2 * len(coding.sizes) + 4 * len(links) + 1
-    batch = max(1, min(2**19 // widest, 2**27 // widest // coding.steps.shape[1]))
-
-    def rows(first: int) -> tuple[Any, Any, Any]:
-        own, lengths = codes[first : first + batch], indptr[first + 1 : first + batch + 1]
-        successors, weights = np.empty((2, len(own) * widest), np.int64)
-        end = _rows(coding, joined, links, matrix, own, lengths, successors, weights)
-        columns = np.empty(end, np.int32)
-        _find(codes, buckets, shift, depth, successors, columns)
-        return columns, weights[:end].astype(dtype), len(own)
-
-    indptr = np.zeros(len(codes) + 1, np.int64)
-    indices, values = np.empty(0, np.int32), np.empty(0, dtype)
-    firsts, wave = range(0, len(codes), batch), 32 * thread_count()
-    with progress.task("Building the chain", len(codes)) as advance:
-        for done in range(0, len(firsts), wave):
-            columns, weights, counts = zip(*in_parallel(rows, firsts[done : done + wave]))
-            for whole, parts in ((indices, columns), (values, weights)):
-                end = len(whole)
-                whole.resize(end + sum(map(len, parts)), refcheck=False)  # grows without a copy
-                np.concatenate(parts, out=whole[end:])
-            advance(sum(counts))
-    return np.cumsum(indptr, out=indptr), indices, values
+    def states(self, lowest: np.ndarray) -> np.ndarray:
+        places = np.empty(len(lowest), np.int32)
+        _find(self._orbits.lowest, self._buckets, self._shift, self._depth, lowest, places)
+        return self._orbits.states_at(places)
 
 
 @kernel
-def _bucket_starts(codes: Any, shift: int) -> Any:
-    starts = np.empty((codes[-1] >> shift) + 2, np.int32)
-    state = 0
+def _fill_buckets(codes: np.ndarray, shift: int, starts: np.ndarray) -> None:
+    place = 0
     for bucket in range(len(starts)):
-        while state < len(codes) and codes[state] >> shift < bucket:
-            state += 1
-        starts[bucket] = state
-    return starts
+        while place < len(codes) and codes[place] >> shift < bucket:
+            place += 1
+        starts[bucket] = place
 
 
 @kernel
-def _find(codes: Any, buckets: Any, shift: int, depth: int, wanted: Any, states: Any) -> None:
+def _find(
+    codes: np.ndarray,
+    buckets: np.ndarray,
+    shift: int,
+    depth: int,
+    wanted: np.ndarray,
+    places: np.ndarray,
+) -> None:
     """Binary searches, all advanced one level at a time so that the processor overlaps them."""
     last = len(codes) - 1
-    for i in range(len(states)):
-        states[i] = buckets[np.uint64(wanted[i] >> shift)]
+    for i in range(len(places)):
+        places[i] = buckets[np.uint64(wanted[i] >> shift)]
     for level in range(depth - 1, -1, -1):
-        for i in range(len(states)):
-            probe = min(states[i] + (1 << level), last)
-            states[i] += (probe - states[i]) * (codes[np.uint64(probe)] <= wanted[i])
+        for i in range(len(places)):
+            probe = min(places[i] + (1 << level), last)
+            places[i] += (probe - places[i]) * (codes[np.uint64(probe)] <= wanted[i])
+
+
+@kernel
+def _add_terms(
+    terms: np.ndarray,
+    strides: np.ndarray,
+    kinds: np.ndarray,
+    values: np.ndarray,
+    tallies: np.ndarray,
+    weights: np.ndarray,
+) -> None:
+    classes, letters, states = tallies.shape
+    keys = np.zeros((classes, states), np.int64)
+    for a in range(classes):
+        for b in range(classes):
+            for s in range(letters):
+                stride = strides[a, b, s]
+                if stride:
+                    for i in range(states):
+                        keys[a, i] += stride * tallies[b, s, i]
+    for term in range(len(terms)):
+        move, start, slots, a, s, b, t = terms[term]
+        total, firsts, seconds = weights[move], tallies[a, s], tallies[b, t]
+        if slots == 2:
+            value, itself = values[kinds[start]], np.int64(a == b and s == t)
+            for i in range(states):
+                total[i] += firsts[i] * (seconds[i] - itself) * value
+        else:
+            itself = strides[a, a, s]
+            for i in range(states):
+                place = start + keys[a, i] - itself if firsts[i] else 0  # no vertex, no key
+                total[i] += firsts[i] * values[np.uint32(kinds[np.uint64(place)])]
+
+
+@kernel
+def _list_successors(
+    symmetries: Symmetries,
+    tables: Tables,
+    significance: np.ndarray,
+    moves: np.ndarray,
+    codes: np.ndarray,
+    weights: np.ndarray,
+    lengths: np.ndarray,
+    entries: np.ndarray,
+) -> int:
+    digits, images = np.zeros_like(symmetries.tops), np.zeros_like(symmetries.steps[0])
+    spare_digits, spare_images = np.zeros_like(digits), np.zeros_like(images)
+    possible, end = np.empty(len(moves) + 1, np.uint64), np.uint64(0)
+    for row in range(len(codes)):
+        move_to(symmetries, digits, images, codes[row])
+        count = np.uint64(0)
+        for move in range(len(moves)):  # without branching
+            possible[count] = move
+            count += np.uint64(weights[move, row] > 0)
+        for k in range(count):
+            move = possible[k]
+            a, in_a = _change(tables, significance, digits, moves, move, 0)
+            digits[a] += in_a  # the second change may be in the same class
+            b, in_b = _change(tables, significance, digits, moves, move, 1)
+            digits[a] -= in_a
+            code = least_after(images, symmetries.steps, a, in_a, b, in_b)
+            if not symmetries.closed:
+                code = lowered(symmetries, spare_digits, spare_images, code)
+            entries[0, end], entries[1, end] = code, np.int64(move) * len(codes) + row
+            end += np.uint64(1)
+        lengths[row] = count
+    return np.int64(end)
 
 
 @inlined
-def _list_moves(
-    sizes: Any, joined: Any, links: Any, matrix: Any, digits: Any, moves: Any
-) -> tuple[int, int]:
-    """Fill `moves` with rows (class, change, class, change, weight), without branching.
-
-    Returns their number and the weight of changing nothing. Signs s and t are 1 for a minus.
-    """
-    idle = 0
-    count: Any = np.uint64(0)
-    for a in range(len(sizes)):  # flip one vertex of class a, through any of its edges
-        minuses = degree = 0
-        for b in range(len(sizes)):
-            minuses += joined[a, b] * digits[b]
-            degree += joined[a, b] * sizes[b]
-        for s in range(2):
-            own = digits[a] if s else sizes[a] - digits[a]
-            to_minus = own * (minuses - joined[a, a] * s)
-            to_plus = own * (degree - minuses - joined[a, a] * (1 - s))
-            pair = 2 * s
-            idle += to_plus * matrix[pair, pair] + to_minus * matrix[pair + 1, pair + 1]
-            weight = to_plus * matrix[pair, pair ^ 2] + to_minus * matrix[pair + 1, pair ^ 3]
-            moves[count, 0], moves[count, 1], moves[count, 3] = a, 1 - 2 * s, 0
-            moves[count, 4] = weight
-            count += np.uint64(weight > 0)
-    for pair in range(4):  # flip both ends of an edge
-        s, t, weight = pair >> 1, pair & 1, matrix[pair, pair ^ 3]
-        for link in range(len(links) if weight else 0):
-            a, b = links[link, 0], links[link, 1]
-            own = digits[a] if s else sizes[a] - digits[a]
-            others = digits[b] if t else sizes[b] - digits[b]
-            edges = own * others
-            if a == b:  # each edge of a clique once
-                edges = own * (own - 1) // 2 if s == t else edges * s
-            moves[count, 0], moves[count, 1] = a, 1 - 2 * s
-            moves[count, 2], moves[count, 3], moves[count, 4] = b, 1 - 2 * t, edges * weight
-            count += np.uint64(edges > 0)
-    return count, idle // 2  # an idle edge was counted from both ends
-
-
-@kernel
-def _rows(
-    coding: Coding,
-    joined: Any,
-    links: Any,
-    matrix: Any,
-    codes: Any,
-    lengths: Any,
-    successors: Any,
-    weights: Any,
-) -> int:
-    """Write a row for each of `codes`, with its successors' codes; count their entries."""
-    steps = coding.steps
-    digits, images = np.zeros_like(coding.sizes), np.zeros_like(steps[0])
-    spare_digits, spare_images = np.zeros_like(digits), np.zeros_like(images)
-    moves = np.zeros((2 * len(digits) + 4 * len(links), 5), np.int64)
-    end = 0
-    for row in range(len(codes)):
-        start = end
-        move_to(coding, digits, images, codes[row])
-        count, idle = _list_moves(coding.sizes, joined, links, matrix, digits, moves)
-        for move in range(count):
-            a, b = np.uint64(moves[move, 0]), np.uint64(moves[move, 2])
-            code = least_after(images, steps, a, moves[move, 1], b, moves[move, 3])
-            while not coding.closed and code != spare_images[0]:
-                move_to(coding, spare_digits, spare_images, code)
-                code = least(spare_images)
-            if code == codes[row]:
-                idle += moves[move, 4]
-            else:
-                successors[end], weights[end] = code, moves[move, 4]
-                end += 1
-        if idle:
-            successors[end], weights[end] = codes[row], idle
-            end += 1
-        lengths[row] = end - start
-    return end
+def _change(
+    tables: Tables,
+    significance: np.ndarray,
+    digits: np.ndarray,
+    moves: np.ndarray,
+    move: np.uint64,
+    part: int,
+) -> tuple[np.uint64, int]:
+    """Which digit one part of a move changes, and by how much."""
+    twin_class = np.uint64(moves[move, part, 0])
+    before, after = np.uint64(moves[move, part, 1]), np.uint64(moves[move, part, 2])
+    place = np.uint64(significance[twin_class])
+    row = np.uint64(tables.firsts[twin_class] + digits[place])
+    return place, tables.moved[row, before, after] - digits[place]

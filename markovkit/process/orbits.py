@@ -1,29 +1,21 @@
-"""The states of the lumped chain: one for each orbit of the graph's symmetries.
+"""The states of the lumped chain: one for each orbit of codes, in the order of their least codes.
 
-A state's code is a mixed-radix number with one digit for each twin class, its count of minuses.
-A symmetry permutes the digits, and an orbit is represented by its least code. The kernels keep a
-state's images under all the symmetries in one vector. A step changes at most two digits, so the
-successor's representative is the minimum of that vector plus two rows of a table.
-
-A group too large to list is replaced by a set of its elements, and a representative is then a
-code that none of them lowers. An orbit may have several, which costs states but not correctness.
+A group too large to list is replaced by some of its elements, the exchanges. An orbit may then have
+several lowest codes, and these are joined by their canonical forms.
 """
 
-import math
-from collections.abc import Sequence
-from functools import cached_property
-from typing import Any, NamedTuple
+from functools import cached_property, partial
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from markovkit import progress
 from markovkit.errors import TooLargeError
 from markovkit.graphs.symmetry import Group
-from markovkit.graphs.twins import Twins
-from markovkit.kernels import inlined, kernel
 from markovkit.machine import in_parallel, require_memory
+from markovkit.process import symmetries
+from markovkit.process.coding import Coding
 
-CODE_BITS = 62
 LISTED_ELEMENTS = 50_000
 _EXCHANGES = 2_000
 _UNLISTED_BATCHES = 32  # seconds of listing; building the chain takes some fifty times as long
@@ -31,184 +23,128 @@ _UNLISTED_BATCHES = 32  # seconds of listing; building the chain takes some fift
 SIMULATE = "Simulate it instead, or choose a smaller or more symmetric graph."
 
 
-class Coding(NamedTuple):
-    """Digit c runs from 0 to sizes[c]. Under symmetry g, one more minus there adds steps[c, g].
-
-    Symmetry 0 is the identity. `closed` says that the symmetries form a group.
-    """
-
-    sizes: np.ndarray
-    steps: np.ndarray
-    closed: bool
+class _Joined(NamedTuple):
+    codes: np.ndarray  # by state
+    stabiliser_orders: np.ndarray  # by state
+    states: np.ndarray  # by lowest code
 
 
 class Orbits:
-    """States are numbered in increasing order of code, so all plus is first and all minus last."""
+    """All the orbits of `group`, or only those of the sorted lowest codes `only`."""
 
-    def __init__(self, twins: Twins, group: Group | None = None, listed: bool = False) -> None:
-        """With `listed`, use a subgroup if need be, so that `code_counts` is available."""
-        self.twins = twins
-        order = np.arange(len(twins.sizes))
-        closed = group is None or listed or group.order <= LISTED_ELEMENTS
+    def __init__(
+        self, coding: Coding, group: Group | None = None, only: np.ndarray | None = None
+    ) -> None:
+        self.coding, self.group, self._only = coding, group, only
+        self.order = 1 if group is None else group.order
+        self.is_listed = self.order <= LISTED_ELEMENTS
         if group is None:
-            symmetries = order[None]
-        elif closed:
-            symmetries = group.subgroup(LISTED_ELEMENTS)
+            self.elements = np.arange(len(coding.sizes))[None]
+        elif self.is_listed:
+            self.elements = group.subgroup(LISTED_ELEMENTS)
         else:
-            symmetries, order = group.exchanges(_EXCHANGES), group.fixing_order()
-        self.group_order = len(symmetries) if group is None or closed else group.order
-        self.classes = order[::-1].copy()  # the class of each digit, least significant first
-        self._symmetries = np.argsort(self.classes)[symmetries[:, self.classes]]
-        sizes = twins.sizes[self.classes]
-        self._units = np.cumprod(sizes + 1) // (sizes + 1)
-        self.code_count = math.prod((sizes + 1).tolist())
-        word = np.uint32 if self.code_count <= 2**32 else np.int64  # half as wide, twice as fast
-        self.coding = Coding(sizes, self._units[self._symmetries].T.astype(word, "C"), closed)
+            self.elements = group.exchanges(_EXCHANGES)
+        self.symmetries = symmetries.acting(coding, self.elements, self.is_listed)
+
+    def only(self, lowest: np.ndarray) -> Self:
+        return type(self)(self.coding, self.group, lowest)
+
+    @property
+    def is_whole(self) -> bool:
+        return self._only is None
+
+    @property
+    def is_every_code(self) -> bool:
+        """Is each state's number its code?"""
+        return self.order == 1 and self.is_whole
 
     @cached_property
-    def count(self) -> int:
-        """The number of states: by Burnside's lemma, or failing that by listing them."""
-        if not self.coding.closed:
-            return len(self.codes)
-        # A symmetry fixes a code when each of its cycles holds one value. Mark each cycle's least.
-        power, digits = self._symmetries, self._symmetries[0]
-        least = np.minimum(power, digits)
-        for _ in range(len(digits).bit_length()):
+    def fewest(self) -> int:
+        """A lower bound on `count` that lists nothing. It is exact if the group is listed."""
+        if self._only is not None:
+            return len(self._only) if self.is_listed else self.count
+        if not self.is_listed:
+            return max(self.coding.count // self.order, 1)
+        # Burnside: a symmetry fixes a code when each of its cycles holds one digit.
+        power, classes = self.elements, self.elements[0]
+        least = np.minimum(power, classes)  # will be the least class in each one's cycle
+        for _ in range(len(classes).bit_length()):
             least = np.minimum(least, np.take_along_axis(least, power, 1))
             power = np.take_along_axis(power, power, 1)
-        fixed = np.where(least == digits, self.coding.sizes + 1, 1).prod(axis=1)
-        return sum(fixed.tolist()) // self.group_order
+        fixed = np.where(least == classes, self.coding.radices, 1).prod(axis=1)
+        return sum(fixed.tolist()) // self.order
+
+    @property
+    def count(self) -> int:
+        return self.fewest if self.is_listed else len(self.codes)
+
+    @property
+    def codes(self) -> np.ndarray:
+        """One for each state."""
+        return self.lowest if self.is_listed else self._joined.codes
 
     @cached_property
-    def codes(self) -> np.ndarray:
-        fewest = self.count if self.coding.closed else self.code_count // self.group_order
-        batch = 2**27 // (self.coding.steps.shape[1] + 300)
-        most = fewest if self.coding.closed else _UNLISTED_BATCHES * batch
+    def lowest(self) -> np.ndarray:
+        """The codes that none of the `symmetries` lowers, in order."""
+        if self._only is not None:
+            return self._only
+        fewest, batch = self.fewest, 2**27 // (len(self.elements) + 300)
+        most = fewest if self.is_listed else _UNLISTED_BATCHES * batch
         require_memory(16 * min(fewest, most), f"listing {fewest:,} states", SIMULATE)
-        if self.group_order == 1:
-            return np.arange(self.code_count)
-        code, parts = self.code_count - 1, list[np.ndarray]()
-        with progress.task("listing states", fewest if self.coding.closed else None) as advance:
+        if self.order == 1:
+            return np.arange(self.coding.count)
+        code, parts = self.coding.count - 1, list[np.ndarray]()
+        with progress.task("listing states", fewest if self.is_listed else None) as advance:
             while code >= 0:
                 if max(fewest, len(parts) * batch + 1) > most:
                     raise TooLargeError(
                         f"the graph has over {max(fewest, most):,} states after lumping, too many "
-                        f"to sort under its {self.group_order:,} symmetries. {SIMULATE}"
+                        f"to sort under its {self.order:,} symmetries. {SIMULATE}"
                     )
                 part = np.empty(batch, np.int64)
-                found, code = _representatives(self.coding, code, part)
+                found, code = symmetries.list_lowest(self.symmetries, code, part)
                 parts.append(part[:found][::-1])
                 advance(found)
         return np.concatenate(parts[::-1])
 
-    def minuses(self, states: Any) -> np.ndarray:
-        """The count in each twin class, along the last axis."""
-        digits = self._codes_at(states)[..., None] // self._units % (self.coding.sizes + 1)
-        return digits[..., np.argsort(self.classes)]
+    @cached_property
+    def _joined(self) -> _Joined:
+        assert self.group is not None
+        canonical = partial(symmetries.canonical_forms, self.coding, self.group, self.elements)
+        batches = np.split(self.lowest, range(2**11, len(self.lowest), 2**11))
+        forms, orders = map(np.concatenate, zip(*in_parallel(canonical, batches)))
+        _, firsts, orbits = np.unique(forms, return_index=True, return_inverse=True)
+        chosen = np.sort(firsts)
+        states = np.searchsorted(chosen, firsts[orbits]).astype(np.int32)
+        return _Joined(self.lowest[chosen], orders[chosen], states)
 
-    def sums(self, tables: Sequence[np.ndarray], states: Any = slice(None)) -> np.ndarray:
-        """For each state, the sum over the classes c of tables[c][minuses in c]."""
-        rest = self._codes_at(states)
-        total, joint = np.zeros_like(rest), np.zeros(1, np.int64)
-        for c in self.classes:  # many digits at a time, through one joint table
-            joint = np.add.outer(tables[c], joint).ravel()
-            if len(joint) > 2**12 or c == self.classes[-1]:
-                rest, digits = np.divmod(rest, len(joint))
-                total += joint[digits]
-                joint = np.zeros(1, np.int64)
-        return total
+    def codes_at(self, states: np.ndarray) -> np.ndarray:
+        return states if self.is_every_code else self.codes[states]
 
-    def _codes_at(self, states: Any) -> np.ndarray:
-        if self.group_order > 1:
-            return self.codes[states]
-        return np.arange(self.count)[states] if isinstance(states, slice) else np.asarray(states)
+    def lowered(self, codes: np.ndarray) -> np.ndarray:
+        """A lowest code in the orbit of each."""
+        codes = codes.astype(np.int64)
+        if self.order > 1:
+            symmetries.lower_each(self.symmetries, codes)
+        return codes
 
-    def locate(self, minuses: np.ndarray) -> int:
-        """The state that stands for these counts."""
-        images = minuses[self.classes] @ self.coding.steps
-        while (code := images.min()) < images[0]:
-            images = (code // self._units % (self.coding.sizes + 1)) @ self.coding.steps
-        return int(code if self.group_order == 1 else np.searchsorted(self.codes, code))
+    def locate(self, codes: np.ndarray) -> np.ndarray:
+        """The state that stands for each code."""
+        if self.is_every_code:
+            return codes
+        return self.states_at(np.searchsorted(self.lowest, self.lowered(codes)))
+
+    def states_at(self, places: np.ndarray) -> np.ndarray:
+        """The states of the codes at these places in `lowest`."""
+        return places if self.is_listed else self._joined.states[places]
 
     def code_counts(self) -> np.ndarray:
-        """How many codes each state stands for. The group must be listed."""
-        batch = 2**26 // (self.coding.steps.shape[1] + 30)
-        parts = np.split(self.codes, range(batch, self.count, batch))
-        orders = in_parallel(lambda codes: _stabiliser_orders(self.coding, codes), parts)
-        return self.group_order // np.concatenate(orders)
-
-
-@inlined
-def move_to(coding: Coding, digits: Any, images: Any, code: int) -> None:
-    """Bring a state's digits and images, which may start as zeros, to those of `code`."""
-    rest, before = np.uint64(code), np.uint64(images[0])
-    c = 0
-    while rest != before:  # the higher digits are often the same
-        radix = np.uint64(coding.sizes[c] + 1)
-        _set_digit(coding, digits, images, c, np.int64(rest % radix))
-        rest, before, c = rest // radix, before // radix, c + 1
-
-
-@inlined
-def _set_digit(coding: Coding, digits: Any, images: Any, c: int, value: Any) -> None:
-    change = value - digits[c]
-    if change:
-        digits[c] = value
-        for g in range(len(images)):
-            images[g] += change * coding.steps[c, g]
-
-
-@inlined
-def least(images: Any) -> int:
-    smallest = images[0]
-    for g in range(len(images)):
-        smallest = min(smallest, images[g])
-    return smallest
-
-
-@inlined
-def least_after(images: Any, steps: Any, a: Any, in_a: int, b: Any, in_b: int) -> int:
-    """The least image once digits a and b have changed by so much.
-
-    Terms may wrap around in 32 bits. Their sum is a code, which fits, so it comes out right.
-    """
-    word = images.dtype.type
-    x, y, smallest = word(in_a), word(in_b), word(2**63 - 1)  # all ones, if cut to 32 bits
-    for g in range(len(images)):
-        image = word(images[g] + word(x * steps[a, g]) + word(y * steps[b, g]))
-        smallest = min(smallest, image)
-    return smallest
-
-
-@kernel
-def _representatives(coding: Coding, code: int, found: Any) -> tuple[int, int]:
-    """Fill `found` with representatives from `code` down. Returns how many, and the next or -1.
-
-    Adding a minus to the lowest digit that has room keeps a code least (Read's orderly
-    generation). So when a code that ends in full digits fails, every code with its leading
-    digits fails, and the count skips them all.
-    """
-    digits, images = np.zeros_like(coding.sizes), np.zeros_like(coding.steps[0])
-    move_to(coding, digits, images, code)
-    for count in range(len(found)):
-        found[count] = images[0]
-        for c in range(len(digits)):
-            if digits[c]:
-                _set_digit(coding, digits, images, c, digits[c] - 1)
-                if least(images) == images[0]:
-                    break
-            _set_digit(coding, digits, images, c, coding.sizes[c])
-        else:
-            return count + 1, -1
-    return len(found), images[0]
-
-
-@kernel
-def _stabiliser_orders(coding: Coding, codes: Any) -> Any:
-    digits, images = np.zeros_like(coding.sizes), np.zeros_like(coding.steps[0])
-    orders = np.zeros_like(codes)
-    for i in range(len(codes)):
-        move_to(coding, digits, images, codes[i])
-        for image in images:
-            orders[i] += image == codes[i]
-    return orders
+        """How many codes each state stands for."""
+        if self.order == 1:
+            return np.ones(self.count, np.int64)
+        if not self.is_listed:
+            return (self.order // self._joined.stabiliser_orders).astype(np.int64)
+        batch = 2**26 // (self.order + 30)
+        batches = np.split(self.codes, range(batch, self.count, batch))
+        orders = in_parallel(partial(symmetries.stabiliser_orders, self.symmetries), batches)
+        return self.order // np.concatenate(orders)

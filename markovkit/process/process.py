@@ -1,234 +1,589 @@
-"""`Process`: a rule played on a graph, and the questions that can be asked about it."""
+# mypy: disable-error-code="overload-overlap"
+"""`Process`: a rule played on a graph. Each method reads its arguments and calls `Questions`."""
 
-import math
-from collections.abc import Mapping
+from __future__ import annotations
+
+import html
+import os
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from contextlib import suppress
 from fractions import Fraction
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Literal, TypeAlias, TypedDict, Unpack, overload
 
-import numpy as np
-
+from markovkit.chains.states import is_list
 from markovkit.errors import TooLargeError
-from markovkit.graphs.graph import as_graph
-from markovkit.numbers.bounds import RTOL, Bounds, check_rtol
-from markovkit.process import builder
+from markovkit.formats.graph_files import read_graph
+from markovkit.numbers.bounds import RTOL, Bounds, Exact
+from markovkit.process.ends import End, parse_end
+from markovkit.process.labels import labels_of
+from markovkit.process.model import Model
+from markovkit.process.questions import Questions, Width
 from markovkit.process.rules import as_rule
-from markovkit.process.space import Space, is_searchable
-from markovkit.process.starts import Start, parse_start
-from markovkit.process.times import Solver, never_absorbs
-from markovkit.solve.system import MIN_RTOL
+from markovkit.process.start import Start, parse_start
 
 if TYPE_CHECKING:
     from markovkit.chains import Chain
+    from markovkit.chains.results import Number, StateValues
     from markovkit.chains.transient.hitting_law import HittingDistribution
     from markovkit.process.comparison import Comparison
+    from markovkit.process.estimates import Simulated
+    from markovkit.process.simulator import Trajectory
     from markovkit.simulate.sample import Sample
+
+From: TypeAlias = Start | str | int | Iterable[object] | None
+To: TypeAlias = End | str | Mapping[Hashable, object] | Mapping[int, str] | Mapping[str, str]
+Until: TypeAlias = To | Callable[[dict[str, int]], bool] | None
+Time: TypeAlias = int | float | Fraction | str
+No: TypeAlias = Literal[False]
+Yes: TypeAlias = Literal[True]
+
+
+class _Width(TypedDict, total=False):
+    rtol: float
+
+
+class _Until(_Width, total=False):
+    until: Until
+
+
+class _Given(_Until, total=False):
+    given: Until
+
+
+class _Avoid(_Width, total=False):
+    avoid: Until
 
 
 class Process:
-    """Each step draws an edge of `graph` uniformly and updates its two ends by `rule`.
+    """The vertices of a graph hold letters, which a rule updates at random.
 
-    A start is "minus", "worst", "random", a number of pluses where that determines the answer,
-    or one letter, C or D, for each vertex. Absorption means first reaching all plus.
+    Parameters
+        graph: a family such as "cycle:12", the path of a file, or a networkx graph.
+        rule: a name such as "moran-bd:2", a `Rule`, a table, or the path of a JSON table.
+        weight: the edge attribute that holds weights, or None to ignore them.
+        fixed: {vertex: letter} for the vertices that never change. Counts leave them out.
+
+    Parameters that the methods share
+        start: a letter for each vertex, "minus", "one", "random", "worst", or counts where they
+            determine the answer. By default it is the rule's own.
+        until, given, target, avoid: an end. This is "plus", "minus", "consensus", "closed", a
+            count such as "C>=90%", {vertex: letter}, or a function of {letter: count}.
+        exact: give Fractions, or `math.inf`, in place of Bounds.
+        rtol: the largest relative width of any one answer.
+
+    If the rule has symbols, the answers are SymPy expressions, whatever their declared types.
 
     >>> Process("cycle:5").absorption_time(exact=True)
     Fraction(1362, 67)
     """
 
-    def __init__(self, graph: Any, rule: Any = "hcr") -> None:
-        self.graph, self.rule = as_graph(graph), as_rule(rule)
-        self._matrix = builder.rule_matrix(self.rule)
+    def __init__(
+        self,
+        graph: object,
+        rule: object = "hcr",
+        *,
+        weight: str | None = "weight",
+        fixed: Mapping[Hashable, object] | Mapping[int, str] | Mapping[str, str] | None = None,
+    ) -> None:
+        self.graph, self.rule = read_graph(graph, weight=weight), as_rule(rule)
+        self.model = Model(self.graph, self.rule, fixed)
+        self._questions = Questions(self.model)
 
     def __repr__(self) -> str:
-        return f"Process({self.graph.name!r}, rule={self.rule.name!r})"
+        fixed = f", fixed={self._fixed!r:.200}" if self.model.fixed else ""
+        return f"Process({self.graph.name!r}, rule={self.rule.name!r}{fixed})"
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Process, (self.graph, self.rule)
+    def _repr_html_(self) -> str:
+        rule, time = self.rule, "continuous" if self.rule.is_continuous else "discrete"
+        facts = {
+            "graph": f"{self.graph.name}: {self.graph.description}",
+            "rule": f"{rule.name}: letters {', '.join(rule.letters)}, in {time} time",
+            "fixed": self.model.fixed and f"{self._fixed!r:.200}",
+            "start": rule.start,
+            "until": rule.until,
+        }
+        rows = (
+            f"<th>{name}</th><td>{html.escape(text)}</td>" for name, text in facts.items() if text
+        )
+        return f"<table><tr>{'</tr><tr>'.join(rows)}</tr></table>"
 
-    @cached_property
-    def _solver(self) -> Solver:
-        return Solver(Space(self.graph), self._matrix)
+    def __getstate__(self) -> dict[str, object]:
+        """Matrices are left behind."""
+        return vars(self) | {"_questions": Questions(self.model)}
 
-    def _solver_for(self, start: Start) -> Solver:
-        """A random start needs the size of each orbit, and so a group that is listed."""
-        if start.kind == "random" and not self._solver.space.orbits.coding.closed:
-            return Solver(Space(self.graph, listed=True), self._matrix)
-        return self._solver
+    @property
+    def _fixed(self) -> dict[Hashable, str]:
+        return {self.graph.labels[v]: self.rule.letters[s] for v, s in self.model.fixed.items()}
+
+    def _start(self, start: From) -> Start:
+        return parse_start(start, self.model)
+
+    def _end(self, end: Until) -> End:
+        return parse_end(end, self.model)
+
+    def _letter(self, letter: object) -> int:
+        return self.rule.letters.number(letter, "the question")
 
     # The chain
 
     @property
     def state_count(self) -> int:
-        """The number of states after lumping."""
-        return len(self._solver.space)
+        """The number of states of `chain()`.
+
+        >>> Process("cycle:22").state_count
+        96909
+        """
+        return self._questions.lumped().space.size
 
     def memory_estimate(self) -> int:
-        """About the most bytes that bounds on a mean will take. Nothing large is built."""
-        return self._solver.memory_estimate
+        """About the most bytes that bounds on a mean will take. Nothing large is built.
 
-    def chain(self, lump: bool = True) -> "Chain":
-        """The transition matrix, with the labels "init" on all minus and "absorbed" on all plus.
-
-        States are words in C and D, from all plus to all minus; with `lump`, one for each orbit.
-        The lumped states of a complete graph are the numbers of pluses, 0 to n.
+        >>> Process("cycle:22").memory_estimate() < 10**8
+        True
         """
-        solver = self._solver if lump else Solver(Space(self.graph, lump=False), self._matrix)
-        return solver.chain
+        return self._questions.lumped().memory_estimate
 
-    def state_of(self, start: Any = "minus", lump: bool = True) -> Any:
-        """The state of `chain(lump)` that stands for one start."""
-        signs = self._signs(parse_start(start, self.graph))
+    def chain(self, lump: bool = True, *, until: Until = None) -> Chain:
+        """The process as a `Chain`. Its states are words in order; with `lump`, one for each orbit.
+
+        The lumped states of a complete graph with two letters are the numbers of pluses, or of I.
+        The label "absorbed" marks the end, and "init" the rule's start if that is one state.
+
+        >>> list(Process("cycle:4").chain().states)
+        ['CCCC', 'CCCD', 'CDCD', 'CCDD', 'CDDD', 'DDDD']
+        """
+        return self._questions.chain(lump, self._end(until))
+
+    def state_of(self, start: From = None, lump: bool = True, *, until: Until = None) -> str | int:
+        """The state of `chain(lump, until=until)` that stands for one start.
+
+        >>> Process("cycle:4").state_of("DCDD")
+        'CDDD'
+        """
+        end = self._end(until)
+        word = self._questions.one_word(self._start(start), end, lump)
         if not lump:
-            return str(Start.of(signs))
-        return self._solver.space[self._solver.space.locate(signs)]
+            return self.rule.letters.spell(word.tolist())
+        space = self._questions.lumped([end.vertices]).space
+        return labels_of(space).at(space.locate(word[None]))[0]
 
-    # Absorption
+    # Times
 
+    @overload
     def absorption_time(
-        self, start: Any = "minus", *, exact: bool = False, rtol: float = RTOL
-    ) -> Any:
-        """The expected number of steps: Bounds, or with `exact` a Fraction or `math.inf`.
+        self, start: From = None, *, exact: No = False, **options: Unpack[_Given]
+    ) -> Bounds: ...
+    @overload
+    def absorption_time(
+        self, start: From = None, *, exact: Yes, **options: Unpack[_Given]
+    ) -> Exact: ...
+    @overload
+    def absorption_time(
+        self, start: From = None, *, exact: bool, **options: Unpack[_Given]
+    ) -> Number: ...
+    def absorption_time(
+        self,
+        start: From = None,
+        *,
+        until: Until = None,
+        given: Until = None,
+        exact: bool = False,
+        rtol: float = RTOL,
+    ) -> Number:
+        """The mean time until the end first comes. It is infinite if the end may never come.
 
-        If the rule has symbols, a SymPy rational function of them.
+        With `given`, it is the mean over the runs that end in a state where `given` holds.
+
+        >>> Process("cycle:6", "voter").absorption_time("CCCDDD", exact=True)
+        Fraction(27, 1)
         """
-        start = parse_start(start, self.graph)
-        check_rtol(rtol)
-        if (mean := self._plain_mean(start)) is not None:
-            return mean if exact or self.rule.is_symbolic else Bounds.of(mean)
-        if not (exact or self.rule.is_symbolic) and rtol < 2 * MIN_RTOL:  # past floating point
-            return Bounds.of(self.absorption_time(start, exact=True))
-        return self._solver_for(start).mean(start, exact, rtol)
+        origin, end, width = self._start(start), self._end(until), Width(exact, rtol)
+        if given is None:
+            return self._questions.mean(origin, end, width)
+        return self._questions.mean_given(origin, end, self._end(given), width)
 
-    def absorption_times(self, *, exact: bool = False, rtol: float = RTOL) -> Mapping[Any, Any]:
-        """The mean from each state of the lumped chain. Any word in C and D works as a key."""
-        check_rtol(rtol)
-        return self._solver.means(exact, rtol)
+    @overload
+    def absorption_times(
+        self, *, exact: No = False, **options: Unpack[_Until]
+    ) -> StateValues[Bounds]: ...
+    @overload
+    def absorption_times(self, *, exact: Yes, **options: Unpack[_Until]) -> StateValues[Exact]: ...
+    @overload
+    def absorption_times(
+        self, *, exact: bool, **options: Unpack[_Until]
+    ) -> StateValues[Number]: ...
+    def absorption_times(
+        self, *, until: Until = None, exact: bool = False, rtol: float = RTOL
+    ) -> StateValues[Number]:
+        """The mean from each state of the lumped chain. Any word works as a key.
 
-    def why_infinite(self, start: Any = "minus") -> str | None:
-        """The reason, in words, why the mean is infinite, or None if it is finite."""
-        start = parse_start(start, self.graph)
-        if self._is_absorbed(start):
-            return None
-        if reason := self._plain_obstacle(start):
-            return reason
-        if self._solver_for(start).is_infinite(start):
-            return "the process can get to a state with no path to all plus"
-        return None
+        >>> Process("cycle:4").absorption_times(exact=True)["DDDD"]
+        Fraction(10, 1)
+        """
+        return self._questions.means(self._end(until), Width(exact, rtol))
 
-    def absorption_distribution(self, start: Any = "minus") -> "HittingDistribution":
-        """The law of the absorption time, with its `tail`, `cdf`, `mass` and `quantile`."""
-        from markovkit.chains.transient.hitting_law import HittingDistribution, require_room
+    def why_infinite(self, start: From = None, *, until: Until = None) -> str | None:
+        """The reason, in words, why the mean is infinite, or None if it is finite.
 
-        start = parse_start(start, self.graph)
-        solver = self._solver_for(start)
-        require_room(len(solver.space), solver.entries)
-        weights = solver.weights  # first, as it refuses an oversized chain
-        law = None if start.kind == "worst" else solver.space.law(start)
-        return HittingDistribution(weights, solver.target, law)
+        >>> Process("path:3", "sir:1").why_infinite(until="R=3")
+        'the process can get to a state with no path to R=3'
+        """
+        return self._questions.why_infinite(self._start(start), self._end(until))
 
+    def absorption_distribution(
+        self, start: From = None, *, until: Until = None
+    ) -> HittingDistribution:
+        """The law of the time until the end, with its `tail`, `cdf`, `mass` and `quantile`.
+
+        >>> Process("cycle:4").absorption_distribution().quantile("1/2", exact=True)
+        7
+        """
+        return self._questions.distribution(self._start(start), self._end(until))
+
+    @overload
     def tail(
-        self, steps: Any, start: Any = "minus", *, exact: bool = False, rtol: float = RTOL
-    ) -> Any:
-        """The probability of not yet being absorbed after `steps` steps."""
-        return self.absorption_distribution(start).tail(steps, exact=exact, rtol=rtol)
+        self, steps: Time, start: From = None, *, exact: No = False, **options: Unpack[_Until]
+    ) -> Bounds: ...
+    @overload
+    def tail(
+        self, steps: Time, start: From = None, *, exact: bool, **options: Unpack[_Until]
+    ) -> Number: ...
+    @overload
+    def tail(
+        self,
+        steps: Iterable[Time],
+        start: From = None,
+        *,
+        exact: bool = False,
+        **options: Unpack[_Until],
+    ) -> list[Number]: ...
+    def tail(
+        self,
+        steps: Time | Iterable[Time],
+        start: From = None,
+        *,
+        until: Until = None,
+        exact: bool = False,
+        rtol: float = RTOL,
+    ) -> object:
+        """The chance that the end has not come after `steps`, which is a time in continuous time.
 
-    def cooperation(self, start: Any = "minus", *, exact: bool = False, rtol: float = RTOL) -> Any:
-        """The expected long-run share of pluses, when play goes on past all plus."""
-        start = parse_start(start, self.graph)
-        solver = self._solver_for(start)
-        chain, space, order = solver.chain, solver.space, self.graph.order
-        law = {space[state]: share for state, share in space.law(start).items()}
-        return chain.average_reward(space.pluses(), law, exact=exact, rtol=rtol) / order
+        >>> Process("cycle:4").tail(2, exact=True)
+        Fraction(3, 4)
+        """
+        return self.absorption_distribution(start, until=until).tail(steps, exact=exact, rtol=rtol)
+
+    @overload
+    def time_in(
+        self, letter: str, start: From = None, *, exact: No = False, **options: Unpack[_Until]
+    ) -> Mapping[Hashable, Bounds]: ...
+    @overload
+    def time_in(
+        self, letter: str, start: From = None, *, exact: bool, **options: Unpack[_Until]
+    ) -> Mapping[Hashable, Number]: ...
+    def time_in(
+        self,
+        letter: str,
+        start: From = None,
+        *,
+        until: Until = None,
+        exact: bool = False,
+        rtol: float = RTOL,
+    ) -> Mapping[Hashable, Number]:
+        """For each vertex, the mean time before the end that it holds `letter`.
+
+        >>> Process("path:2", "sir:1").time_in("I", "IS", exact=True)
+        {0: Fraction(1, 1), 1: Fraction(1, 2)}
+        """
+        question = self._letter(letter), self._start(start), self._end(until), Width(exact, rtol)
+        return dict(zip(self.graph.labels, self._questions.time_in(*question)))
+
+    # Probabilities and shares
+
+    @overload
+    def hitting_probability(
+        self, target: Until, start: From = None, *, exact: No = False, **options: Unpack[_Avoid]
+    ) -> Bounds: ...
+    @overload
+    def hitting_probability(
+        self, target: Until, start: From = None, *, exact: Yes, **options: Unpack[_Avoid]
+    ) -> Fraction: ...
+    @overload
+    def hitting_probability(
+        self, target: Until, start: From = None, *, exact: bool, **options: Unpack[_Avoid]
+    ) -> Number: ...
+    def hitting_probability(
+        self,
+        target: Until,
+        start: From = None,
+        *,
+        avoid: Until = None,
+        exact: bool = False,
+        rtol: float = RTOL,
+    ) -> Number:
+        """The chance that the end `target` comes, and no later than the end `avoid`.
+
+        >>> Process("path:3", "sir:1").hitting_probability({2: "I"}, "ISS", exact=True)
+        Fraction(1, 4)
+        """
+        origin, barred = self._start(start), None if avoid is None else self._end(avoid)
+        return self._questions.probability(origin, self._end(target), barred, Width(exact, rtol))
+
+    @overload
+    def fixation_probability(
+        self, start: From = None, *, exact: No = False, rtol: float = RTOL
+    ) -> Bounds: ...
+    @overload
+    def fixation_probability(
+        self, start: From = None, *, exact: Yes, rtol: float = RTOL
+    ) -> Fraction: ...
+    @overload
+    def fixation_probability(
+        self, start: From = None, *, exact: bool, rtol: float = RTOL
+    ) -> Number: ...
+    def fixation_probability(
+        self, start: From = None, *, exact: bool = False, rtol: float = RTOL
+    ) -> Number:
+        """The chance of all plus before all minus.
+
+        >>> Process("star:6", "moran-db:2").fixation_probability(exact=True)
+        Fraction(55, 216)
+        """
+        return self.hitting_probability("plus", start, avoid="minus", exact=exact, rtol=rtol)
+
+    @overload
+    def final_count(
+        self, letter: str, start: From = None, *, exact: No = False, **options: Unpack[_Until]
+    ) -> Mapping[int, Bounds]: ...
+    @overload
+    def final_count(
+        self, letter: str, start: From = None, *, exact: bool, **options: Unpack[_Until]
+    ) -> Mapping[int, Number]: ...
+    def final_count(
+        self,
+        letter: str,
+        start: From = None,
+        *,
+        until: Until = None,
+        exact: bool = False,
+        rtol: float = RTOL,
+    ) -> Mapping[int, Number]:
+        """For each possible k, the chance to end with `letter` on k of the free vertices.
+
+        >>> Process("path:3", "sir:1").final_count("R", "ISS", exact=True)
+        {1: Fraction(1, 2), 2: Fraction(1, 4), 3: Fraction(1, 4)}
+        """
+        question = self._letter(letter), self._start(start), self._end(until), Width(exact, rtol)
+        return self._questions.final_count(*question)
+
+    @overload
+    def share(
+        self,
+        letter: str,
+        at: Time | None = None,
+        start: From = None,
+        *,
+        exact: No = False,
+        rtol: float = RTOL,
+    ) -> Bounds: ...
+    @overload
+    def share(
+        self,
+        letter: str,
+        at: Time | None = None,
+        start: From = None,
+        *,
+        exact: bool,
+        rtol: float = RTOL,
+    ) -> Number: ...
+    @overload
+    def share(
+        self,
+        letter: str,
+        at: Iterable[Time],
+        start: From = None,
+        *,
+        exact: bool = False,
+        rtol: float = RTOL,
+    ) -> list[Number]: ...
+    def share(
+        self,
+        letter: str,
+        at: Time | Iterable[Time] | None = None,
+        start: From = None,
+        *,
+        exact: bool = False,
+        rtol: float = RTOL,
+    ) -> Number | list[Number]:
+        """The mean share of the free vertices that hold `letter`. Play never stops for this.
+
+        `at` is a step or a time, or a list of them. Without it, the share is that of the long run.
+
+        >>> Process("cycle:4").share("C", [0, 1], exact=True)
+        [Fraction(0, 1), Fraction(1, 2)]
+        """
+        number, origin, width = self._letter(letter), self._start(start), Width(exact, rtol)
+        if at is None:
+            return self._questions.long_run_share(number, origin, width)
+        if is_list(at):
+            return self._questions.shares(number, list(at), origin, width)
+        return self._questions.shares(number, [at], origin, width)[0]
+
+    @overload
+    def cooperation(
+        self, start: From = None, *, exact: No = False, rtol: float = RTOL
+    ) -> Bounds: ...
+    @overload
+    def cooperation(self, start: From = None, *, exact: bool, rtol: float = RTOL) -> Number: ...
+    def cooperation(self, start: From = None, *, exact: bool = False, rtol: float = RTOL) -> Number:
+        """The long-run `share` of plus.
+
+        >>> Process("path:2", "noisy-hcr:1/2").cooperation(exact=True)
+        Fraction(1, 2)
+        """
+        plus = self.rule.letters[self.rule.letters.sign("plus")]
+        return self.share(plus, None, start, exact=exact, rtol=rtol)
+
+    # Certificates
+
+    def certify_time(
+        self,
+        path: str | os.PathLike[str],
+        start: From = None,
+        *,
+        until: Until = None,
+        rtol: float = RTOL,
+    ) -> Bounds:
+        """Write to `path` a certificate of `absorption_time`, and give the bounds that it claims.
+
+        >>> Process("cycle:5").certify_time("mean.json")  # doctest: +SKIP
+        """
+        from markovkit.process.certificate import certify
+
+        end = self._end(until)
+        origin = self._unambiguous(self._start(start), end)
+        return certify(path, self.model, origin, end, None, quantity="mean", rtol=rtol)
+
+    def certify_probability(
+        self,
+        path: str | os.PathLike[str],
+        target: Until = None,
+        start: From = None,
+        *,
+        avoid: Until = None,
+        rtol: float = RTOL,
+    ) -> Bounds:
+        """As `certify_time`, for `hitting_probability`, or with no target for fixation.
+
+        >>> Process("star:6", "moran-bd:2").certify_probability("fix.json")  # doctest: +SKIP
+        """
+        from markovkit.process.certificate import certify
+
+        if target is None:
+            target, avoid = "plus", "minus" if avoid is None else avoid
+        goal, barred = self._end(target), None if avoid is None else self._end(avoid)
+        origin = self._unambiguous(self._start(start), goal, barred or goal)
+        return certify(path, self.model, origin, goal, barred, quantity="probability", rtol=rtol)
+
+    def _unambiguous(self, start: Start, *ends: End) -> Start:
+        """The start, once any counts are known to determine the answer."""
+        marks = [end.vertices for end in ends]
+        if start.needs_symmetry(self.model) or (any(marks) and start.is_mixed_count):
+            self._questions.lumped(marks).space.start_codes(start)
+        return start
 
     # Simulation
 
     def simulate(
         self,
-        start: Any = "minus",
+        start: From = None,
         *,
+        until: Until = None,
         runs: int | None = None,
         seed: int | None = None,
-        max_steps: int | None = None,
+        max_steps: float | None = None,
         first_run: int = 0,
-    ) -> "Sample":
-        """Play the process on the graph itself. Only the start "worst" needs the solver."""
+    ) -> Sample:
+        """The times until the end in `runs` plays on the graph itself, from run `first_run` on.
+
+        A run is cut off at `max_steps`. Only the start "worst" needs the solver.
+
+        >>> len(Process("cycle:50").simulate(runs=10, seed=1).times)
+        10
+        """
         from markovkit.process.simulator import simulate
 
-        start = self._playable(parse_start(start, self.graph))
+        end = self._end(until)
+        origin = self._playable(self._start(start), end)
         return simulate(
-            self.graph,
-            self.rule,
-            start,
-            runs=runs,
-            seed=seed,
-            max_steps=max_steps,
-            first_run=first_run,
+            self.model, origin, end, runs=runs, seed=seed, max_steps=max_steps, first_run=first_run
+        )
+
+    def simulated(
+        self, *, runs: int | None = None, seed: int | None = None, max_steps: float | None = None
+    ) -> Simulated:
+        """The same questions, each answered with a standard error by `runs` plays.
+
+        >>> estimate = Process("cycle:50", "moran-bd:2").simulated(seed=1).fixation_probability()
+        """
+        from markovkit.process.estimates import Simulated
+
+        return Simulated(self.model, runs=runs, seed=seed, max_steps=max_steps)
+
+    def trajectory(
+        self,
+        start: From = None,
+        *,
+        until: Until = None,
+        steps: float | None = None,
+        frames: int = 500,
+        seed: int | None = None,
+    ) -> Trajectory:
+        """About `frames` snapshots of one run, until the end or for at most `steps`.
+
+        >>> run = Process("cycle:50").trajectory(seed=1)
+        """
+        from markovkit.process.simulator import trajectory
+
+        end = self._end(until)
+        origin = self._playable(self._start(start), end)
+        return trajectory(
+            self.model, start=origin, until=end, steps=steps, frames=frames, seed=seed
         )
 
     def compare(
         self,
-        start: Any = "minus",
+        start: From = None,
         *,
+        until: Until = None,
         exact: bool = False,
         rtol: float = RTOL,
         runs: int | None = None,
         seed: int | None = None,
-    ) -> "Comparison":
-        """The mean beside a simulation, and whether they agree."""
+    ) -> Comparison:
+        """The mean time beside that of `runs` plays, and whether they agree.
+
+        >>> Process("cycle:5").compare(runs=1000, seed=1).agrees
+        True
+        """
         from markovkit.process.comparison import compare
         from markovkit.simulate.sample import check_runs
         from markovkit.simulate.streams import choose_seed
 
-        start = parse_start(start, self.graph)
-        check_rtol(rtol)
+        origin, end = self._start(start), self._end(until)
         runs, seed = None if runs is None else check_runs(runs), choose_seed(seed)
         self.rule.require_numbers()
-        if (mean := self._plain_mean(start)) is not None:
-            mean = longest = mean if exact else Bounds.of(mean)
-        else:
-            start, mean, longest = self._solver_for(start).for_comparison(start, exact, rtol)
-        return compare(self.graph, self.rule, start, mean, longest, runs=runs, seed=seed)
+        mean = longest = self._questions.mean(origin, end, Width(exact, rtol))
+        if not Bounds.of(mean).is_infinite:
+            longest = mean if mean == 0 else self._questions.longest_finite_mean(origin, end)
+            origin = self._playable(origin, end)
+        return compare(self.model, origin, end, mean, longest, runs=runs, seed=seed)
 
-    def _playable(self, start: Start) -> Start:
+    def _playable(self, start: Start, end: End) -> Start:
         """Settle what the simulator cannot: the worst state, and a count that needs symmetry."""
         if start.kind == "worst":
-            return Start.of(self._signs(start))
-        if start.needs_symmetry(self.graph):
+            return self._questions.worst_start(end)
+        if start.needs_symmetry(self.model) or (end.vertices and start.is_mixed_count):
             with suppress(TooLargeError):
-                return Start.of(self._signs(start))
+                return Start.of(self._unambiguous(start, end).state(self.model), self.model)
         return start
-
-    def _signs(self, start: Start) -> np.ndarray:
-        if start.kind == "worst":
-            return self._solver.space.signs(self._solver.worst_state())
-        if start.kind == "random" or start.needs_symmetry(self.graph):
-            return self._solver.space.pin(start)
-        return start.state(self.graph.order)
-
-    def _plain_mean(self, start: Start) -> Any:
-        """The mean, if the rule and the graph settle it without any states being listed."""
-        if self._is_absorbed(start):
-            return Fraction(0)
-        return math.inf if self._plain_obstacle(start) else None
-
-    def _is_absorbed(self, start: Start) -> bool:
-        return start.pluses == self.graph.order
-
-    def _plain_obstacle(self, start: Start) -> str | None:
-        if never_absorbs(self._matrix):
-            return "under this rule minuses can take over, and two minuses never change"
-        if not is_searchable(self.graph) or (start.kind == "count" and start.pluses):
-            return None
-        blocks = self.graph.blocks()
-        is_stranded = ~blocks.cliques
-        is_stranded[blocks.edges] = False
-        if not is_stranded.any():  # before a family's blocks, of any size, are spread out
-            return None
-        is_stranded = np.repeat(is_stranded, blocks.sizes)
-        if start.signs is not None:
-            is_stranded &= start.signs < 0
-        if not is_stranded.any():
-            return None
-        label = self.graph.labels[int(is_stranded.argmax())]
-        return f"vertex {label!r} is isolated, so as a minus it never changes"

@@ -1,27 +1,30 @@
-"""The state space of a process on a graph: its size, its labels and its limits."""
+"""The states of a model, lumped by the symmetries that keep its weights, its fixed vertices and the
+vertices that a question marks (Lemma 25). Making a Space lists nothing.
+"""
 
 import math
-import numbers
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
-from operator import getitem
-from typing import Any
+from typing import Self
 
 import numpy as np
-from flint import fmpq
 
 from markovkit.errors import InputError, TooLargeError
 from markovkit.graphs.graph import Graph
-from markovkit.graphs.symmetry import Group
 from markovkit.graphs.twins import Twins
-from markovkit.machine import require_memory
-from markovkit.numbers.bounds_array import BoundsArray
-from markovkit.numbers.rationals import from_flint
-from markovkit.process.orbits import CODE_BITS, SIMULATE, Orbits
-from markovkit.process.starts import Start, parse_start
+from markovkit.process.coding import Coding, radices
+from markovkit.process.ends import End
+from markovkit.process.model import Model
+from markovkit.process.orbits import LISTED_ELEMENTS, SIMULATE, Orbits
+from markovkit.process.start import Start
 
-_LISTED_LETTERS = 2**22  # up to here, all labels are spelt at once
+Marks = Sequence[Mapping[int, int]]
+"""Each gives letters to some vertices, and a symmetry must keep each."""
+
+_CODE_BITS = 62
+MOST_CLASSES = 200  # all but 62 of them fixed
 _LARGEST_FAMILY = 5_000  # vertices; past this a family is not built just to look for twins
 
 
@@ -30,136 +33,169 @@ def is_searchable(graph: Graph) -> bool:
     return graph.has_blocks or not graph.is_family or graph.order <= _LARGEST_FAMILY
 
 
-class Space(Sequence[Any]):
-    """The states' labels, in the order of the chain. Making a Space lists nothing.
-
-    They are words in C and D, in the order of the orbits. A lumped complete graph `is_counted`:
-    its labels are the numbers of pluses, in the reverse order. With `listed`, a group too large
-    to list is replaced by a subgroup.
+@dataclass(frozen=True, eq=False)
+class Space:
+    """A space `is_counted` if it has one class and two letters. A state's number is then the count
+    of the letter `coding.letters[1]`. Otherwise states are in the order of their words.
     """
 
-    def __init__(self, graph: Graph, lump: bool = True, listed: bool = False) -> None:
-        self.graph, self.is_counted = graph, lump and graph.is_complete
-        if lump:
-            twins = Twins.find(graph, CODE_BITS) if is_searchable(graph) else None
-        else:
-            twins = Twins.singletons(graph) if graph.order <= CODE_BITS else None
-        if twins is None or math.prod((twins.sizes + 1).tolist()) > 2**CODE_BITS:
-            merged = ", even with twin vertices merged" if lump and is_searchable(graph) else ""
-            raise TooLargeError(
-                f"{graph.name} has {graph.order:,} vertices and 2^{graph.order} states: "
-                f"too many to list{merged}. {SIMULATE}"
-            )
-        self.twins, self.absorbed = twins, graph.order if self.is_counted else 0
-        self.orbits = Orbits(twins, self._group() if lump else None, listed)
+    model: Model
+    twins: Twins
+    orbits: Orbits
+    is_counted: bool = False
 
-    def _group(self, *marks: Any) -> Group:
-        joined = self.twins.joined
-        return Group(joined, list(zip(self.twins.sizes.tolist(), joined.diagonal(), *marks)))
+    @classmethod
+    def of(cls, model: Model, lump: bool = True, marks: Marks = ()) -> Self:
+        twins, fixed = _classes(model, lump, marks)
+        letters, classes = list(range(len(model.letters))), np.arange(len(fixed))
+        is_counted = lump and model.graph.is_complete and len(fixed) == 1 and len(letters) == 2
+        if is_counted:
+            counted = model.letters.invader or 0
+            letters = [1 - counted, counted]
+        group = twins.group() if lump else None
+        if group is not None and group.order > LISTED_ELEMENTS:
+            classes = group.fixing_order()
+        coding = Coding(twins.sizes, fixed, letters, classes[::-1].copy())
+        return cls(model, twins, Orbits(coding, group), is_counted)
 
-    def __len__(self) -> int:
+    def only(self, lowest: np.ndarray) -> Self:
+        """The part with these lowest codes, which no move may leave."""
+        return replace(self, orbits=self.orbits.only(lowest))
+
+    @property
+    def coding(self) -> Coding:
+        return self.orbits.coding
+
+    @property
+    def size(self) -> int:
         return self.orbits.count
 
-    def __getitem__(self, state: Any) -> Any:
-        if isinstance(state, slice):
-            return [self[i] for i in range(len(self))[state]]
-        if self.is_counted:
-            return range(len(self))[state]
-        if len(self) * self.graph.order <= _LISTED_LETTERS:
-            return self._words[state]
-        return self._spell(np.array([range(len(self))[state]]))[0]
+    @cached_property
+    def free_classes(self) -> list[int]:
+        return [c for c, letter in enumerate(self.coding.fixed) if letter is None]
+
+    @property
+    def is_lumped(self) -> bool:
+        """Does some state stand for several words?"""
+        free, elements = self.free_classes, self.orbits.elements
+        return len(free) < self.model.free or bool((elements[:, free] != free).any())
+
+    # Numbers for each state
+
+    def sums(self, tables: Mapping[int, np.ndarray], dtype: np.dtype) -> np.ndarray:
+        """For each state, the sum of tables[c][digit of c] over the given classes c."""
+        every = [np.zeros(radix, dtype) for radix in self.coding.radices]
+        for c, table in tables.items():
+            every[c] += table.astype(dtype)
+        return self.coding.sums(every, None if self.orbits.is_every_code else self.orbits.codes)
+
+    def counts(self, letter: int, classes: Sequence[int] | None = None) -> np.ndarray:
+        """How many vertices of these classes, by default the free ones, hold the letter."""
+        classes = self.free_classes if classes is None else classes
+        tables = {c: self.coding.tallies_of(c)[:, letter] for c in classes}
+        return self.sums(tables, np.min_scalar_type(self.model.graph.order))
 
     @cached_property
-    def _words(self) -> list[str]:
-        return self._spell(slice(None))
+    def ranks(self) -> np.ndarray:
+        """The place of each state's counts among all the tallies of the free vertices."""
+        return self.coding.rank({s: self.counts(s) for s in self.coding.letters[1:]})
 
-    def _spell(self, states: Any) -> list[str]:
-        letters = np.where(self.twins.signs(self.orbits.minuses(states)) > 0, "C", "D")
-        return np.ascontiguousarray(letters).view(f"U{self.graph.order}").ravel().tolist()
+    def mask(self, end: End) -> np.ndarray:
+        """Where an end has come that is not `closed`. Its vertices must be among the marks."""
+        if end.is_counted:
+            return end.at_counts(self.coding.all_tallies(self.model.free))[self.ranks]
+        wanted = {self.twins.class_of(vertex): letter for vertex, letter in end.vertices.items()}
+        right = {c: self.coding.tallies_of(c)[:, letter] for c, letter in wanted.items()}
+        assert self.twins.sizes[list(wanted)].sum() == len(end.vertices), "the end is not marked"
+        return self.sums(right, np.min_scalar_type(len(end.vertices))) == len(end.vertices)
 
-    def __repr__(self) -> str:
-        return f"<{len(self):,} states of {self.graph.name}>"
+    # Words, as the number of each vertex's letter
 
-    def index(self, label: Any, *_: Any) -> int:
-        """Any word names the state that stands for it."""
-        if self.is_counted and isinstance(label, numbers.Integral):
-            return range(len(self)).index(int(label))
-        if not isinstance(label, str) or len(label) != self.graph.order or label.strip("CDcd+-"):
-            raise InputError(f"{label!r:.60} is not a word of {self.graph.order:,} letters C and D")
-        return self.locate(self.pin(parse_start(label, self.graph)))
+    def words(self, states: np.ndarray) -> np.ndarray:
+        """words[state, vertex]. Within a class, the letters come in their order."""
+        classes, sizes = self.twins.vertex_classes, self.twins.sizes
+        places = np.argsort(np.argsort(classes, kind="stable")) - (sizes.cumsum() - sizes)[classes]
+        ends = self.coding.tallies(self.orbits.codes_at(states)).cumsum(axis=1).T
+        words = np.zeros((len(states), len(classes)), np.uint8)
+        for letter in range(len(self.model.letters) - 1):
+            words += places >= ends[:, letter, classes]
+        return words
 
-    def __contains__(self, label: Any) -> bool:
-        try:
-            self.index(label)
-        except ValueError:
-            return False
-        return True
+    def tallies(self, words: np.ndarray) -> np.ndarray:
+        """tallies[class, letter, word]"""
+        shape = len(self.twins.sizes), len(self.model.letters), len(words)
+        slots = self.twins.vertex_classes * shape[1] + words
+        places = slots * len(words) + np.arange(len(words))[:, None]
+        return np.bincount(places.ravel(), minlength=math.prod(shape)).reshape(shape)
 
-    def signs(self, state: int) -> np.ndarray:
-        return self.twins.signs(self.orbits.minuses(abs(state - self.absorbed)))
+    def locate(self, words: np.ndarray) -> np.ndarray:
+        return self.orbits.locate(self.coding.codes(self.tallies(words)))
 
-    def locate(self, signs: np.ndarray) -> int:
-        return abs(self.orbits.locate(self.twins.minuses(signs)) - self.absorbed)
+    # Starts
 
-    def pluses(self) -> np.ndarray:
-        """The number in each state."""
-        if self.is_counted:
-            return np.arange(len(self))
-        return self.orbits.sums([np.arange(size, -1, -1) for size in self.twins.sizes])
-
-    def pin(self, start: Start) -> np.ndarray:
-        """The signs of one start. A count of pluses must leave only one orbit to choose from."""
-        order = self.graph.order
+    def start_codes(self, start: Start) -> dict[int, Fraction]:
+        """The chance of each code, for any start but "random" and "worst"."""
         if start.kind in ("worst", "random"):
-            raise InputError(f"the start {start.kind!r} is not one state; give a word in C and D")
-        signs = start.state(order)
-        if start.needs_symmetry(self.graph):
-            minuses = self.twins.minuses(signs).tolist()
-            arrangements = math.prod(map(math.comb, self.twins.sizes.tolist(), minuses))
-            orbit = arrangements * self._group().order // self._group(minuses).order
-            if orbit != math.comb(order, start.pluses):
-                raise start.ambiguity(self.graph)
-        return signs
+            raise InputError(
+                f"the start {start.kind!r} is not one state; give a letter for each vertex"
+            )
+        if start.letters is not None:
+            return {self._code(self.tallies(start.letters[None])[..., 0]): Fraction(1)}
+        if start.kind == "count":
+            tallies = self._filled(start.counts)
+            if not self._is_alone(tallies, start.counts):
+                raise start.ambiguity(self.model)
+            return {self._code(tallies): Fraction(1)}
+        invader, resident = self.model.letters.invader, self.model.letters.resident
+        counts = [self.model.free if s == resident else 0 for s in range(len(start.counts))]
+        residents, chances = self._filled(counts), {}
+        for c in self.free_classes:
+            tallies = residents.copy()
+            tallies[c, resident] -= 1
+            tallies[c, invader] += 1
+            chances[self._code(tallies)] = Fraction(int(self.twins.sizes[c]), self.model.free)
+        return chances
 
-    def law(self, start: Start) -> dict[int, Fraction]:
-        """The chance of each state at the start."""
-        if start.kind != "random":
-            return {self.locate(self.pin(start)): Fraction(1)}
-        job = f"the exact law of a random start on {self.graph.name}"
-        size = len(self) * (300 + 50 * len(self.twins.sizes) + self.graph.order // 2)
-        require_memory(size, job, "Give one start.")
-        rows: list[Any] = [list(_binomials(size)) for size in self.twins.sizes.tolist()]
-        minuses, total = self.orbits.minuses(slice(None)).tolist(), 2**self.graph.order
-        return {
-            state: from_flint(fmpq(count * math.prod(map(getitem, rows, minuses[state])), total))
-            for state, count in enumerate(self.orbits.code_counts().tolist())
-        }
+    def _code(self, tallies: np.ndarray) -> int:
+        return int(self.coding.codes(tallies[..., None])[0])
 
-    def shares(self) -> BoundsArray:
-        """Bounds on the law of a random start. On K_n it reads the same in either order."""
-        shares = BoundsArray(self.orbits.code_counts(), exponent=-self.graph.order)
-        sizes = self.twins.sizes
-        for c in np.flatnonzero(sizes > 1):
-            tables = [np.arange(size + 1) * (other == c) for other, size in enumerate(sizes)]
-            shares *= _binomial_bounds(int(sizes[c]))[self.orbits.sums(tables)]
-        return shares
+    def _filled(self, counts: Sequence[int]) -> np.ndarray:
+        """Tallies with these counts over the free classes, and zeros for the fixed ones."""
+        sizes = np.zeros_like(self.twins.sizes)
+        sizes[self.free_classes] = self.twins.sizes[self.free_classes]
+        before = (sizes.cumsum() - sizes)[:, None]
+        return np.diff(np.clip(np.cumsum([0, *counts]) - before, 0, sizes[:, None]))
+
+    def _is_alone(self, tallies: np.ndarray, counts: Sequence[int]) -> bool:
+        """Does the orbit of these tallies hold every word with these counts?"""
+        if max(counts) == self.model.free or len(self.free_classes) == 1:
+            return True
+        rows = [tuple(tallies[c].tolist()) for c in range(len(tallies))]
+        codes = self.orbits.order // self.twins.group(rows).order
+        words = math.prod(multinomial(rows[c]) for c in self.free_classes)
+        return codes * words == multinomial(counts)
 
 
-def _binomials(size: int) -> Iterator[int]:
-    value = 1
-    for k in range(size + 1):
-        yield value
-        value = value * (size - k) // (k + 1)
+def multinomial(counts: Sequence[int]) -> int:
+    """The number of words with these counts."""
+    return math.prod(math.comb(sum(counts[i:]), count) for i, count in enumerate(counts))
 
 
-def _binomial_bounds(size: int) -> BoundsArray:
-    """The same recurrence on the leading bits, rounded outward: in full it takes quadratic time."""
-    lower, upper, exponent, rows = 2**128, 2**128, -128, []
-    for k in range(size + 1):
-        cut = upper.bit_length() - 53
-        rows.append((lower >> cut, -(-upper >> cut), exponent + cut))
-        factor = (size - k) << 128
-        lower, upper = lower * factor // (k + 1), -(-upper * factor // (k + 1))
-        cut = max(upper.bit_length() - 128, 0)
-        lower, upper, exponent = lower >> cut, -(-upper >> cut), exponent + cut - 128
-    return BoundsArray(*np.array(rows).T)
+def _classes(model: Model, lump: bool, marks: Marks) -> tuple[Twins, list[int | None]]:
+    """The twin classes, and the letter of each that is fixed."""
+    graph, maps = model.graph, [model.fixed, *marks]
+    colours = {v: tuple(each.get(v) for each in maps) for each in maps for v in each}
+    twins = None
+    if lump and is_searchable(graph):
+        twins = Twins.find(graph, MOST_CLASSES if model.fixed else _CODE_BITS, colours)
+    elif not lump and graph.order <= MOST_CLASSES:
+        twins = Twins.singletons(graph, colours)
+    if twins is not None:
+        fixed = [colour[0] if isinstance(colour, tuple) else None for colour in twins.colours]
+        if math.prod(radices(twins.sizes, fixed, len(model.letters))) <= 2**_CODE_BITS:
+            return twins, fixed
+    merged = ", even with twin vertices merged" if lump and is_searchable(graph) else ""
+    raise TooLargeError(
+        f"{graph.name} has {graph.order:,} vertices and {len(model.letters)}^{model.free} states: "
+        f"too many to list{merged}. {SIMULATE}"
+    )

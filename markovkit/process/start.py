@@ -45,6 +45,11 @@ class Start:
         counts = tuple(np.bincount(free, minlength=len(model.letters)).tolist())
         return cls("state", model.letters.spell(letters.tolist()), counts, letters)
 
+    @property
+    def is_mixed_count(self) -> bool:
+        """Is it a count that has several placings?"""
+        return self.kind == "count" and max(self.counts) < sum(self.counts)
+
     def needs_symmetry(self, model: Model) -> bool:
         """Is it a count whose placings are not plainly all alike?"""
         if self.kind != "count":

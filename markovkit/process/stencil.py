@@ -1,166 +1,257 @@
-"""The system A = D - W on all 2**n states, applied without storing it.
+"""The system A = D − W of a two-letter rule on all 2**n states, applied without storing it.
 
-A state is a number with one bit for each vertex, set for a plus. States that differ only in the
-lowest bits form a block. One outcome on one edge adds a fixed offset to every state of a block in
-which it can happen, so a product with A is a few dozen passes of the form
+A product with A is a few dozen passes over contiguous memory, of the form
 
-    total[i] += weight * shape[i] * x[block + offset + i]
+    total[i] += shape[i] * x[block + offset + i].
 
-over contiguous memory, where `shape` is zero wherever the outcome cannot happen.
+`subtract`, `totals` and `reach` are what bounds rest on (Lemma 27). `sweep` only guesses.
 
 The highest bits are given to an independent set. Then two parts of x with equally many of those
 bits set never read each other, and a sweep on many cores gives the same numbers as on one.
 """
 
-from collections import defaultdict
-from typing import Any
+from fractions import Fraction
+from functools import cache, partial
 
 import numpy as np
 
 from markovkit.kernels import inlined, kernel
 from markovkit.machine import in_parallel
-from markovkit.process.tiles import WIDTH, add, divide, filled, load, multiply, store, subtract
+from markovkit.numbers.floats import ROUNDOFF, two_product, two_sum
+from markovkit.process.coding import Coding
+from markovkit.process.passes import BLOCK, LOW_BITS, MIDDLE_BITS, Passes, Shapes, compile_passes
+from markovkit.process.terms import Terms
+from markovkit.process.tiles import (
+    WIDTH,
+    Tile,
+    add,
+    divide,
+    load,
+    masked,
+    multiply,
+    store,
+    subtract,
+)
 
-_LOW_BITS, _HIGH_BITS = 8, 6
-_BLOCK = 2**_LOW_BITS
+_HIGH_BITS = 6
+_SAMPLE = 32
 
 
 class Stencil:
-    """The unknowns are all states but all plus, which is the last and stays zero.
+    """A `matrix.unstored.Unstored`. Each class of `terms` is one vertex, and at least 8 are free.
 
-    `matrix` is the rule's `rule_matrix`. Vertex v has bit `bits[v]`; there are at least 8.
+    joined: which vertices have an arc between them, either way.
+    fixed: each vertex's letter, if it is fixed.
+    clocks: by letter. A state's total weight is the mean of these over the vertices.
     """
 
-    def __init__(self, order: int, edges: np.ndarray, matrix: np.ndarray) -> None:
-        joined = np.zeros((order, order), bool)
-        joined[tuple(edges.T)] = joined[tuple(edges.T[::-1])] = True
-        # An independent set in the lowest bits too leaves few moves inside a block.
-        low = list(dict.fromkeys([*_independent_set(joined, []), *range(order)]))[:_LOW_BITS]
-        high = _independent_set(joined, low)[:_HIGH_BITS]
-        self.bits = np.argsort([*low, *(v for v in range(order) if v not in low + high), *high])
-        self.size = 2**order
-        self.max_diagonal = len(edges) * max(sum(matrix[s]) - matrix[s, s] for s in range(4))
-        self._tables = _tables(self.bits[edges].tolist(), matrix)
-        self._part = self.size >> len(high)
+    precisions = (np.float32, np.float64)
+
+    def __init__(
+        self, terms: Terms, joined: np.ndarray, fixed: list[int | None], clocks: list[Fraction]
+    ) -> None:
+        vertices, high_bits = _by_significance(joined, fixed)
+        sizes = np.ones(len(fixed), np.int64)
+        letters = _falling_letters(terms, Coding(sizes, fixed, (0, 1), vertices))
+        self.coding = Coding(sizes, fixed, letters, vertices)
+        self.size = self.coding.count
+        self._passes, self._shapes = compile_passes(self.coding, terms)
+        self._rounded_shapes = cache(partial(_aligned, self._shapes.high))
+        self.totals = self._totals(clocks)
+        count, heaviest = len(self._passes.offsets), self._shapes.high.max()
+        spread = max(1.0, count * heaviest / float(min(clocks)))
+        self.slack = 5 * ((count + 5) * ROUNDOFF) ** 2 * spread
+        self._part = self.size >> high_bits
         self._waves = [
-            [part * self._part for part in range(2 ** len(high)) if part.bit_count() == count]
-            for count in range(len(high) + 1)
+            [part * self._part for part in range(2**high_bits) if part.bit_count() == count]
+            for count in range(high_bits + 1)
         ]
 
-    def sweep(self, x: np.ndarray, b: np.ndarray | None) -> None:
+    def _totals(self, clocks: list[Fraction]) -> float | np.ndarray:
+        if clocks[0] == clocks[1]:
+            return float(clocks[0])
+        order = len(self.coding.sizes)
+        by_count = [(clocks[0] * (order - n) + clocks[1] * n) / order for n in range(order + 1)]
+        tables = [self.coding.tallies_of(v)[:, 1].astype(np.uint8) for v in range(order)]
+        return np.array(by_count, np.float64)[self.coding.sums(tables, None)]
+
+    def subtract(self, x: np.ndarray, residual: np.ndarray) -> None:
+        """residual ← residual − A x."""
+
+        def on_part(first: int) -> None:
+            _subtract(self._passes, self._shapes, x, residual, first, first + self._part)
+
+        in_parallel(on_part, range(0, self.size, self._part))
+
+    def reach(self, target: np.ndarray, avoid: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+        """Masks of the states that can reach `target` before `avoid`, and that surely do."""
+        possible = self._can_reach(target, np.zeros_like(target) if avoid is None else avoid)
+        return possible, ~self._can_reach(~possible, target)
+
+    def _can_reach(self, marked: np.ndarray, stopped: np.ndarray) -> np.ndarray:
+        found, allowed, step = marked.copy(), self._shapes.high > 0, BLOCK
+        while found.any() and _spread(self._passes, allowed, stopped, found, step):
+            step = -step
+        return found
+
+    def sweep(self, x: np.ndarray, b: np.ndarray | None, inside: np.ndarray) -> None:
         """One sweep on A x = b, from low states to high: Gauss-Seidel, nearly so in a tile."""
-        given = x[:0] if b is None else b
+        shapes, given = self._rounded_shapes(x.dtype), x[:0] if b is None else b
+
+        def on_part(first: int) -> None:
+            _sweep(self._passes, shapes, x, given, inside, first, first + self._part)
+
         for wave in self._waves:
-            in_parallel(lambda at: _pass(*self._tables, x, given, at, self._part, True), wave)
-
-    def apply(self, x: np.ndarray, out: np.ndarray) -> None:
-        parts = range(0, self.size, self._part)
-        in_parallel(lambda at: _pass(*self._tables, x, out, at, self._part, False), parts)
+            in_parallel(on_part, wave)
 
 
-def _independent_set(joined: np.ndarray, taken: list[int]) -> list[int]:
-    """Greedily, by least degree among the vertices that are still free."""
-    free, chosen = ~np.isin(np.arange(len(joined)), taken), []
-    while free.any():
-        chosen.append(vertex := int(np.where(free, joined[:, free].sum(1), len(free)).argmin()))
-        free &= ~joined[vertex]
-        free[vertex] = False
+def _aligned(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    """A copy that starts on a cache line."""
+    room = np.empty(len(values) + 16, dtype)
+    copy = room[-room.ctypes.data % 64 // room.itemsize :][: len(values)]
+    copy[:] = values
+    return copy
+
+
+def _by_significance(joined: np.ndarray, fixed: list[int | None]) -> tuple[np.ndarray, int]:
+    """The vertices from the lowest bit up, and how many at the top are independent."""
+    free = [v for v, letter in enumerate(fixed) if letter is None]
+    # An independent set in the lowest bits too leaves few moves inside a block.
+    low = list(dict.fromkeys([*_independent_set(joined, free), *free]))[:LOW_BITS]
+    high = _independent_set(joined, [v for v in free if v not in low])[:_HIGH_BITS]
+    return np.array([*low, *(v for v in range(len(fixed)) if v not in low + high), *high]), len(
+        high
+    )
+
+
+def _independent_set(joined: np.ndarray, among: list[int]) -> list[int]:
+    """Greedily, by least degree among the vertices that are still open."""
+    is_open, chosen = np.isin(np.arange(len(joined)), among), []
+    while is_open.any():
+        degrees = np.where(is_open, joined[:, is_open].sum(axis=1), len(joined))
+        chosen.append(vertex := int(degrees.argmin()))
+        is_open &= ~joined[vertex]
+        is_open[vertex] = False
     return chosen
 
 
-def _tables(edges: list[list[int]], matrix: np.ndarray) -> tuple[Any, Any, Any, int]:
-    """The terms, the passes, their shapes end to end, and how many passes fall inside a block.
+def _falling_letters(terms: Terms, coding: Coding) -> tuple[int, int]:
+    """The letters of a clear and a set bit, so that most moves lead to states already swept."""
+    codes = np.random.default_rng(0).integers(coding.count, size=_SAMPLE)
+    flows = [0, 0]
+    for move, weights in zip(terms.moves, terms.weigh(coding.tallies(codes))):
+        if move:
+            flows[move[0].after] += weights.sum()
+    return (0, 1) if flows[0] > flows[1] else (1, 0)
 
-    A term (mask, value, pass, weight) adds its weight to that pass in the blocks whose bits under
-    `mask` equal `value`. A pass is (offset, start of its shape); the falling ones come first.
-    """
-    inside, low = np.arange(_BLOCK), _BLOCK - 1
-    merged: dict[tuple[bool, int, int, int], Any] = defaultdict(int)
-    for u, v in edges:
-        states = [mask := 1 << u | 1 << v, 1 << u, 1 << v, 0]
-        for (pair, outcome), weight in np.ndenumerate(matrix):
-            if weight and pair != outcome:
-                before, after = states[pair], states[outcome]
-                falls = after < before and before ^ after <= low
-                key = (not falls, after - before, mask & ~low, before & ~low)
-                merged[key] += weight * (inside & mask == before & low)
-    terms, falling = [], 0
-    shapes: dict[bytes, int] = {}
-    passes: dict[tuple[bool, int, int], int] = {}
-    for (is_other, offset, mask, value), weights in sorted(merged.items()):
-        weight = np.gcd.reduce(weights)
-        shape = shapes.setdefault((weights / weight).tobytes(), len(shapes) * _BLOCK)
-        terms.append(
-            (mask, value, passes.setdefault((is_other, offset, shape), len(passes)), weight)
-        )
-        falling = falling if is_other else len(passes)
-    joined = np.frombuffer(b"".join(shapes), np.float64)
-    room = np.empty(len(joined) + 8)
-    aligned = room[-room.ctypes.data % 64 // 8 :][: len(joined)]  # on a cache line
-    aligned[:] = joined
-    return np.array(terms, np.int64), np.array(list(passes))[:, 1:].copy(), aligned, falling
+
+@inlined
+def _select(passes: Passes, block: int, chosen: np.ndarray) -> tuple[int, int]:
+    """List the (offset, shape) of a block's passes. Count them, and the falling ones."""
+    middle = np.uint64(block >> LOW_BITS & 2**MIDDLE_BITS - 1)
+    top = np.uint64(block >> LOW_BITS + MIDDLE_BITS)
+    used = falling = 0
+    for p in range(len(passes.offsets)):
+        shape = passes.starts[np.uint64(max(passes.middle[middle, p] + passes.top[top, p], 0))]
+        chosen[np.uint64(used), 0], chosen[np.uint64(used), 1] = passes.offsets[p], shape
+        used += shape >= 0
+        falling = used if p < passes.falling else falling
+    return used, falling
+
+
+@inlined
+def _span(block: int, offset: int, size: int) -> tuple[int, int]:
+    """A pass may overhang an end of the states. Its shape is zero there; this is the rest."""
+    return max(0, -block - offset), min(BLOCK, size - block - offset)
 
 
 @kernel
-def _pass(
-    terms: Any,
-    passes: Any,
-    shapes: Any,
-    falling: int,
-    x: Any,
-    other: Any,
-    first: int,
-    count: int,
-    sweep: bool,
+def _subtract(
+    passes: Passes, shapes: Shapes, x: np.ndarray, residual: np.ndarray, first: int, last: int
 ) -> None:
-    """On `count` states from `first`: sweep with b = `other` (zero if empty), or put A x there."""
-    weights, moves = np.zeros(len(passes)), np.zeros_like(passes)
-    spare, changes = np.zeros(WIDTH), np.zeros(_BLOCK + WIDTH)
-    for block in range(first, first + count, _BLOCK):
-        used, inner = _select(terms, passes, falling, block, weights, moves)
-        for tile in range(0, _BLOCK, WIDTH):
+    """Add Σ w_ij (x_j − x_i) to each entry, with each rounding error collected in `errors`."""
+    chosen, errors = np.empty((len(passes.offsets), 2), np.int64), np.empty(BLOCK)
+    for block in range(first, last, BLOCK):
+        errors[:] = 0
+        for offset, shape in chosen[: _select(passes, block, chosen)[0]]:
+            start, stop = _span(block, offset, len(x))
+            own, other = x[block + start :], x[block + offset + start :]
+            high, low = shapes.high[shape + start :], shapes.low[shape + start :]
+            total, error = residual[block + start :], errors[start:]
+            for i in range(stop - start):
+                gap, gap_error = two_sum(other[i], -own[i])
+                flow, flow_error = two_product(high[i], gap)
+                total[i], sum_error = two_sum(total[i], flow)
+                error[i] += sum_error + flow_error + (high[i] * gap_error + low[i] * gap)
+        for i in range(BLOCK):
+            residual[np.uint64(block + i)] += errors[i]
+
+
+@kernel
+def _spread(
+    passes: Passes, allowed: np.ndarray, stopped: np.ndarray, found: np.ndarray, step: int
+) -> bool:
+    """Add to `found` states that have a move into it and are not stopped. Were there any?"""
+    chosen, leads = np.empty((len(passes.offsets), 2), np.int64), np.empty(BLOCK, np.bool_)
+    block, has_grown = 0 if step > 0 else len(found) - BLOCK, False
+    while 0 <= block < len(found):
+        own, barred, is_open = found[block:], stopped[block:], False
+        for i in range(BLOCK):
+            leads[i] = False
+            is_open |= not (own[i] | barred[i])
+        for offset, shape in chosen[: _select(passes, block, chosen)[0] if is_open else 0]:
+            start, stop = _span(block, offset, len(found))
+            into, can, other = (
+                leads[start:],
+                allowed[shape + start :],
+                found[block + offset + start :],
+            )
+            for i in range(stop - start):
+                into[i] |= can[i] & other[i]
+        is_new = False
+        for i in range(BLOCK):
+            is_new |= leads[i] & (not (own[i] | barred[i]))
+            own[i] |= leads[i] & (not barred[i])
+        has_grown |= is_new
+        block += 0 if is_new else step  # stay until the block is settled
+    return has_grown
+
+
+@kernel
+def _sweep(
+    passes: Passes,
+    shapes: np.ndarray,
+    x: np.ndarray,
+    b: np.ndarray,
+    inside: np.ndarray,
+    first: int,
+    last: int,
+) -> None:
+    """An empty b stands for zeros."""
+    chosen, spare = np.empty((len(passes.offsets), 2), np.int64), np.zeros(WIDTH, x.dtype)
+    changes, ones = np.zeros(BLOCK + WIDTH, x.dtype), np.ones(WIDTH, x.dtype)
+    for block in range(first, last, BLOCK):
+        used, falling = _select(passes, block, chosen)
+        for tile in range(0, BLOCK, WIDTH):
             here = block + tile
-            total = diagonal = filled(0.0)
+            diagonal = load(changes, 0)  # zeros
+            total = load(b, here) if len(b) else diagonal
             for k in range(used):
-                rate = multiply(filled(weights[k]), load(shapes, moves[k, 1] + tile))
-                total = add(total, multiply(rate, _load_near(x, here + moves[k, 0], spare)))
-                diagonal = add(diagonal, rate)
-            if not sweep:
-                store(other, here, subtract(multiply(diagonal, load(x, here)), total))
-                continue
-            total = add(total, load(other, here)) if len(other) else total
-            inverse = divide(filled(1.0), diagonal)
+                weight = load(shapes, chosen[k, 1] + tile)
+                total = add(total, multiply(weight, _load_near(x, here + chosen[k, 0], spare)))
+                diagonal = add(diagonal, weight)
+            inverse = masked(inside, here, divide(load(ones, 0), diagonal))
             # The tile read its own old values. Pass its changes on once to its higher states.
-            store(changes, _BLOCK, subtract(multiply(total, inverse), load(x, here)))
-            changes[-1] = 0  # no state reads it, and for all plus it may be 0/0
-            for k in range(inner):
-                rate = multiply(filled(weights[k]), load(shapes, moves[k, 1] + tile))
-                total = add(total, multiply(rate, load(changes, _BLOCK + moves[k, 0])))
+            store(changes, BLOCK, subtract(multiply(total, inverse), load(x, here)))
+            for k in range(falling):
+                weight = load(shapes, chosen[k, 1] + tile)
+                total = add(total, multiply(weight, load(changes, BLOCK + chosen[k, 0])))
             store(x, here, multiply(total, inverse))
-    if first + count == len(x):
-        (x if sweep else other)[-1] = 0
 
 
 @inlined
-def _select(
-    terms: Any, passes: Any, falling: int, block: int, weights: Any, moves: Any
-) -> tuple[int, int]:
-    """Put a block's passes first in `moves` and `weights`; count them, and the falling ones."""
-    for p in range(len(passes)):
-        weights[p] = 0
-    for t in range(len(terms)):
-        weights[np.uint64(terms[t, 2])] += terms[t, 3] * (block & terms[t, 0] == terms[t, 1])
-    used = inner = 0
-    for p in range(len(passes)):
-        weights[used], moves[used, 0], moves[used, 1] = weights[p], passes[p, 0], passes[p, 1]
-        used += weights[p] > 0
-        inner = used if p < falling else inner
-    return used, inner
-
-
-@inlined
-def _load_near(x: Any, at: int, spare: Any) -> Any:
-    """A pass may overhang an end of x. Its shape is zero there, so any number will do."""
+def _load_near(x: np.ndarray, at: int, spare: np.ndarray) -> Tile:
+    """Where a pass overhangs an end of x, any number will do."""
     if 0 <= at <= len(x) - WIDTH:
         return load(x, at)
     for i in range(WIDTH):

@@ -14,12 +14,10 @@ from hypothesis import strategies as st
 
 from markovkit import Process, Rule
 from markovkit.formats import read_chain, write_chain
-from markovkit.process import orbits, times
-from markovkit.process.space import _binomial_bounds
+from markovkit.process import laws, lumped, orbits
 
 RULES = {
     "hcr": oracle.hcr,
-    "voter": oracle.voter,
     "noisy-hcr:1/10": oracle.noisy_hcr(Fraction(1, 10)),
     "rational-pavlov:2/3": oracle.rational_pavlov(Fraction(2, 3)),
 }
@@ -162,10 +160,9 @@ def test_long_weights_stay_exact_when_edges_count_from_both_ends(order, noise):
         assert chain.row(pluses) == row
 
 
-@pytest.mark.parametrize("size", [1, 2, 57, 3000])
-def test_bounds_on_binomials(size):
-    bounds = _binomial_bounds(size)
-    assert all(math.comb(size, k) in bounds[k] for k in range(size + 1))
+def test_bounds_on_factorials():
+    bounds = laws._factorials(1000)
+    assert all(math.factorial(k) in bounds[k] for k in range(1001))
     assert bounds.width() < 1e-15
 
 
@@ -186,8 +183,8 @@ def test_every_pattern_of_possible_outcomes_decides_infinity_rightly():
 @settings(max_examples=15)
 def test_the_stencil(graph, table):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(times, "_STENCIL_ORDERS", range(30))
-        patch.setattr(times, "_STENCIL_GAIN", math.inf)
+        patch.setattr(lumped, "_STENCIL_ORDERS", range(30))
+        patch.setattr(lumped, "_STENCIL_GAIN", math.inf)
         process = Process(graph, table)
         assert_means(process, oracle.mean_times(oracle.transitions(graph, table.get)), exact=False)
 
@@ -207,5 +204,7 @@ def test_a_group_too_large_to_list(graph, monkeypatch):
     process = Process(graph, "rational-pavlov:2/3")
     means = oracle.mean_times(oracle.transitions(graph, RULES["rational-pavlov:2/3"]))
     assert_means(process, means)
-    assert process.state_count < len(means) / 2
+    chain, true_orbits = process.chain(), oracle.orbits(graph)
+    sizes = {chain.index(word): len(orbit) for orbit in true_orbits for word in orbit}
+    assert len(chain) == len(true_orbits) and dict(enumerate(chain.orbit_sizes)) == sizes
     assert process.absorption_time("random", exact=True) == sum(means.values()) / len(means)

@@ -12,7 +12,7 @@ import pytest
 import sympy
 
 from markovkit import Bounds, InputError, Process, Rule, TooLargeError
-from markovkit.process import stencil, times
+from markovkit.process import lumped, stencil
 
 
 @pytest.mark.parametrize(
@@ -142,17 +142,17 @@ def test_an_infinite_mean_has_a_reason():
     lonely.add_node("hermit")
     frozen = {"CC": "CC", "CD": "CD", "DC": "DC", "DD": "CC"}
     assert "'hermit' is isolated" in Process(lonely).why_infinite()
-    assert "minuses can take over" in Process("cycle:99", "voter").why_infinite()
+    assert "minuses can take over" in Process("cycle:99", "voter").why_infinite(until="plus")
     assert "no path" in Process("cycle:5", frozen).why_infinite()
     assert Process(lonely).why_infinite("DDDC") is None
-    assert Process("cycle:99", "voter").why_infinite("plus") is None
+    assert Process("cycle:99", "voter").why_infinite("plus", until="plus") is None
     assert Process("path:2", frozen).why_infinite() is None
 
 
 def test_codes_past_32_bits():
     spider = nx.Graph([(end, (leg, int(end != 0))) for leg in range(17) for end in (0, (leg, 0))])
     process = Process(spider)
-    assert process._solver.space.orbits.code_count == 2**35
+    assert process._questions.lumped().space.coding.count == 2**35
     assert process.state_count == 2 * math.comb(17 + 3, 3)
     assert process.compare(seed=1, runs=4000).agrees
 
@@ -162,7 +162,7 @@ def test_infinite_times_need_no_states():
     lonely.add_node("alone")
     assert Process(lonely).absorption_time(exact=True) == math.inf
     assert Process(lonely).compare("random").agrees is None
-    assert Process("grid:9x11", "voter").absorption_time().is_infinite
+    assert Process("grid:9x11", "voter").absorption_time(until="plus").is_infinite
     assert Process("grid:9x11", "voter").absorption_time(99) == Bounds.of(0)
 
 
@@ -250,7 +250,7 @@ def test_a_process_survives_pickling():
 def test_the_stencil_agrees_with_the_stored_chain(rule, monkeypatch):
     graph = "small-world:15,4,0.5,seed=1"
     unstored = Process(graph, rule).absorption_times()
-    monkeypatch.setattr(times, "_STENCIL_GAIN", 0)
+    monkeypatch.setattr(lumped, "_STENCIL_GAIN", 0)
     stored = Process(graph, rule).absorption_times()
     assert (unstored.lower <= stored.upper).all() and (stored.lower <= unstored.upper).all()
 
@@ -259,8 +259,8 @@ def test_the_stencil_agrees_with_the_stored_chain(rule, monkeypatch):
 def test_a_spoiled_sweep_never_gives_a_false_bound(error, monkeypatch):
     truth, honest = Process("path:15").absorption_time(rtol=1e-13), stencil.Stencil.sweep
 
-    def spoiled(self, x, b):
-        honest(self, x, b)
+    def spoiled(self, x, b, inside):
+        honest(self, x, b, inside)
         x[:-1:7] *= 1 + error * (b is not None)
 
     monkeypatch.setattr(stencil.Stencil, "sweep", spoiled)

@@ -1,0 +1,217 @@
+"""A model's matrix on a space, stored or applied. A job's size is checked before it is built."""
+
+import math
+from fractions import Fraction
+from functools import cached_property
+
+import numpy as np
+
+from markovkit import solve
+from markovkit.chains import inputs, matrices
+from markovkit.chains import model as chain_model
+from markovkit.chains.matrices import Matrix
+from markovkit.errors import PrecisionError, TooLargeError
+from markovkit.graphs.twins import Twins
+from markovkit.machine import require_memory
+from markovkit.matrix.rates import Rates
+from markovkit.matrix.structure import Structure
+from markovkit.matrix.weights import Weights
+from markovkit.process import irrational
+from markovkit.process.builder import Builder
+from markovkit.process.chances import has_symbols
+from markovkit.process.ends import End
+from markovkit.process.orbits import SIMULATE, Orbits
+from markovkit.process.space import MOST_CLASSES, Space
+from markovkit.process.stencil import Stencil
+from markovkit.process.terms import Terms
+
+_SOLVER_BYTES = 120  # for each state, beside the stored chain
+_STENCIL_BYTES = 75  # for each word
+_FORMULA_BYTES = 1000  # for each entry of a symbolic chain
+_SYMBOLIC_STATES, _SYMBOLIC_COUNTS = 250, 2000  # on any graph, and on a complete one
+_STENCIL_GAIN = 6  # a stored state takes about as long as this many of a stencil
+_STENCIL_ORDERS = range(15, 35)
+_FEWEST_SEARCHED = 256
+
+
+class Lumped:
+    """`terms` are exact. If they are irrational, `matrix` is that of a nearby rational rule."""
+
+    def __init__(self, space: Space, terms: Terms | None = None) -> None:
+        self.space, self.model, self._terms = space, space.model, terms
+        self._is_built = False
+
+    @property
+    def terms(self) -> Terms:
+        if self._terms is None:
+            letters = len(self.model.letters)
+            self._require(24 * letters**2 * sum(self.space.coding.radices.tolist()))
+            self._terms = Terms.of(self.model, self.space.twins, self.space.coding.fixed)
+        return self._terms
+
+    @cached_property
+    def is_symbolic(self) -> bool:
+        return not self.terms.is_rational and any(map(has_symbols, self.terms.values))
+
+    @property
+    def is_irrational(self) -> bool:
+        return not (self.terms.is_rational or self.is_symbolic)
+
+    @cached_property
+    def _builder(self) -> Builder:
+        terms = irrational.rounded(self.terms) if self.is_irrational else self.terms
+        return Builder(self.space.orbits, terms)
+
+    def reachable(self, codes: np.ndarray) -> "Lumped":
+        """The part that these codes lead to, if a short search shows that it is much smaller."""
+        size = self.space.orbits.fewest
+        if self._is_built or size <= _SYMBOLIC_STATES:
+            return self
+        if self.terms.is_irreversible:
+            most = min(size // 8, 2**22)
+        elif len(self.space.free_classes) > 3:
+            most = min(size // 256, 2**17)
+        else:
+            return self
+        found = self._builder.reachable(codes, max(most, _FEWEST_SEARCHED))
+        return self if found is None else Lumped(self.space.only(found), self.terms)
+
+    # Sizes
+
+    @property
+    def entries(self) -> float:
+        """About how many the stored chain has."""
+        return self.space.size * self._builder.entries_per_state
+
+    def stored_bytes(self, per_state: int) -> int:
+        entry = _FORMULA_BYTES if self.is_symbolic else self._builder.entry_bytes
+        return math.ceil(self.space.size * (20 + per_state) + self.entries * entry)
+
+    @property
+    def memory_estimate(self) -> int:
+        if self.prefers_stencil:
+            return _STENCIL_BYTES * 2**self.model.free
+        return self.stored_bytes(_SOLVER_BYTES)
+
+    def _require(self, size: int) -> None:
+        count = f"{self.space.orbits.fewest:,}"
+        count = count if self.space.orbits.is_listed else f"at least {count}"
+        require_memory(size, f"{self.model.graph.name}, with {count} states,", SIMULATE)
+
+    def admit(self, exact: bool) -> None:
+        """Refuse an oversized solve on the stored chain."""
+        name, size = self.model.graph.name, self.space.size
+        most = _SYMBOLIC_COUNTS if self.space.is_counted else _SYMBOLIC_STATES
+        if self.is_symbolic and size > most:
+            raise TooLargeError(
+                f"{name} has {size:,} states, and a symbolic answer on over {most:,} takes too "
+                "long. Give the symbols values instead."
+            )
+        if not self._is_built:
+            self._require(self.stored_bytes(_SOLVER_BYTES))
+        if exact and self.terms.is_rational:
+            diagonal = min(self._builder.largest_weight, 2**64) if self.terms.integers else 2**64
+            try:
+                solve.require_exact_size(size, self.entries, diagonal)
+            except TooLargeError as error:
+                raise TooLargeError(f"{name}: {error}") from None
+
+    # The stored chain
+
+    @cached_property
+    def matrix(self) -> Matrix:
+        self._require(self.stored_bytes(0))
+        builder, self._is_built = self._builder, True
+        if builder.terms.integers is None or not builder.digits:
+            return self._from_exact_rows(builder)
+        if self.model.rule.is_continuous:
+            return Rates.from_arrays(*builder.rows(), builder.terms.integers[1])
+        return Weights(*builder.rows())
+
+    def true_matrix(self) -> Matrix:
+        """With irrational numbers as they are, in formulas."""
+        if not self.is_irrational:
+            return self.matrix
+        self._require(math.ceil(self.entries * _FORMULA_BYTES))
+        return self._from_exact_rows(Builder(self.space.orbits, self.terms))
+
+    def _from_exact_rows(self, builder: Builder) -> Matrix:
+        table = inputs.from_rows(builder.exact_rows(), None)
+        if self.model.rule.is_continuous:
+            return chain_model.from_rates(table, None).matrix
+        return chain_model.from_steps(table, self.model.rule.fitness is not None, None).matrix
+
+    @cached_property
+    def stepped(self) -> tuple[Weights, Fraction | None]:
+        """The chain in steps: itself and no rate, or else uniformised, and at what rate."""
+        matrix = matrices.numeric(self.matrix)
+        return matrix.uniformised() if isinstance(matrix, Rates) else (matrix, None)
+
+    def mask(self, end: End) -> np.ndarray:
+        if end.is_closed:
+            return Structure(matrices.graph(self.matrix)).recurrent
+        return self.space.mask(end)
+
+    # The stencil
+
+    @property
+    def prefers_stencil(self) -> bool:
+        model, orbits = self.model, self.space.orbits
+        return (
+            len(model.letters) == 2
+            and model.free in _STENCIL_ORDERS
+            and model.graph.order <= MOST_CLASSES
+            and orbits.is_whole
+            and orbits.is_listed
+            and 2**model.free < _STENCIL_GAIN * orbits.count
+            and not self.is_symbolic
+        )
+
+    def admit_stencil(self, per_word: int) -> None:
+        self._require((_STENCIL_BYTES + per_word) * 2**self.model.free)
+
+    @cached_property
+    def unstored(self) -> "Unstored | None":
+        """None if the rule's numbers do not suit a stencil."""
+        try:
+            return Unstored(self)
+        except PrecisionError:
+            return None
+
+
+class Unstored:
+    """A `chains.applied.Operator` on all words of a two-letter model, in the stencil's order."""
+
+    def __init__(self, lumped: Lumped) -> None:
+        model, self._lumped = lumped.model, lumped.space
+        twins = Twins.singletons(model.graph)
+        fixed = [model.fixed.get(vertex) for vertex in range(model.graph.order)]
+        has_twins = len(lumped.space.twins.sizes) < model.graph.order
+        terms = Terms.of(model, twins, fixed) if has_twins else lumped.terms
+        clocks = model.rule.fitness or [Fraction(1, model.graph.order)] * 2
+        self._stencil = Stencil(
+            irrational.rounded(terms),
+            twins.joined | twins.joined.T,
+            fixed,
+            [irrational.nearby(clock * model.graph.order) for clock in clocks],
+        )
+        self.space = Space(model, twins, Orbits(self._stencil.coding))
+        self._stored = Lumped(self.space, terms)
+        self.size, self.is_continuous = self._stencil.size, model.rule.is_continuous
+        self.reach = self._stencil.reach
+
+    def system(self, inside: np.ndarray) -> solve.System:
+        return solve.System(self._stencil, inside)
+
+    def stored(self) -> Weights | Rates:
+        self._stored.admit(exact=False)
+        return matrices.numeric(self._stored.matrix)
+
+    def places(self, states: np.ndarray) -> np.ndarray:
+        """The number here of one word for each of these lumped states."""
+        lumped, coding, tables = self._lumped, self.space.coding, []
+        for c, letter in enumerate(lumped.coding.fixed):
+            bits = coding.units[lumped.twins.vertex_classes == c] * (letter is None)
+            set_bits = lumped.coding.tallies_of(c)[:, coding.letters[1]]
+            tables.append(np.append(0, bits.cumsum())[set_bits])
+        return lumped.coding.sums(tables, lumped.orbits.codes_at(states))

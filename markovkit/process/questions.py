@@ -1,0 +1,308 @@
+"""From a question about a model to a formula of the chains, on the smallest matrix that serves."""
+
+import math
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from markovkit.chains import Chain, hitting, long_run
+from markovkit.chains.answers import Formula, Starts, evaluate, largest
+from markovkit.chains.matrices import Matrix
+from markovkit.chains.results import Number, Numbers, StateValues
+from markovkit.chains.rewards import Rewards
+from markovkit.chains.states import Names
+from markovkit.errors import InputError
+from markovkit.numbers.bounds import RTOL, Bounds, check_rtol
+from markovkit.process import formulas, irrational, obstacles
+from markovkit.process.ends import End
+from markovkit.process.labels import labels_of
+from markovkit.process.laws import Listed, Uniform, law_of
+from markovkit.process.lumped import Lumped, Unstored
+from markovkit.process.model import Model
+from markovkit.process.space import Marks, Space
+from markovkit.process.start import Start, parse_start
+
+if TYPE_CHECKING:
+    from markovkit.chains.transient.hitting_law import HittingDistribution
+
+EVERY_STATE = Start("worst", "worst")
+
+_REMEMBERED = 3  # spaces, with their matrices
+_ANSWER_BYTES = 100  # for each word, where a stencil must give bounds on all
+_FINEST_STENCIL = 1e-13
+
+
+@dataclass(frozen=True)
+class Width:
+    exact: bool = False
+    rtol: float = RTOL
+
+    def __post_init__(self) -> None:
+        check_rtol(self.rtol)
+
+
+@dataclass(frozen=True)
+class _Task:
+    """A matrix with its states, the starts, and a mask for each end. `error` is to be added."""
+
+    lumped: Lumped
+    space: Space
+    matrix: Matrix | Unstored
+    starts: Starts
+    masks: list[np.ndarray]
+    width: Width
+    error: Fraction
+
+    def solve(self, formula: Formula, solves: int = 1) -> Numbers:
+        """formula(arithmetic, starts, *masks)"""
+        exact, rtol = self.width.exact, self.width.rtol
+        numbers = evaluate(self.matrix, self._bound(formula), self.starts, exact, rtol, solves)
+        return irrational.widened_numbers(numbers, self.error) if self.error else numbers
+
+    def worst(self, formula: Formula) -> tuple[Number, np.ndarray]:
+        """The largest answer, and the word of a state whose answer is within its bounds."""
+        exact, rtol = self.width.exact, self.width.rtol
+        value, state = largest(self.matrix, self._bound(formula), self.starts.at, exact, rtol)
+        value = irrational.widened(Bounds.of(value), self.error) if self.error else value
+        return value, self.space.words(np.array([state]))[0]
+
+    def _bound(self, formula: Formula) -> Formula:
+        return lambda arithmetic, starts: formula(arithmetic, starts, *self.masks)
+
+
+class Questions:
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self._spaces: dict[Hashable, Lumped] = {}
+
+    # Choosing the matrix
+
+    def lumped(self, marks: Marks = (), start: Start = EVERY_STATE) -> Lumped:
+        """The chain that keeps these marks, perhaps on only the states that the start leads to."""
+        marks = [each for each in marks if each]
+        key = tuple(tuple(each.items()) for each in marks)
+        whole = self._remembered(key, lambda: Lumped(Space.of(self.model, marks=marks)))
+        if start.kind in ("worst", "random"):
+            return whole
+        codes = tuple(whole.space.start_codes(start))
+        return self._remembered((key, codes), lambda: whole.reachable(np.array(codes)))
+
+    def _remembered(self, key: Hashable, make: Callable[[], Lumped]) -> Lumped:
+        lumped = self._spaces.pop(key, None) or make()
+        self._spaces = dict([*self._spaces.items(), (key, lumped)][-_REMEMBERED:])
+        return lumped
+
+    def _task(
+        self,
+        start: Start,
+        ends: Sequence[End],
+        width: Width,
+        *,
+        stencil_bytes: int | None = None,
+        marks: Marks = (),
+    ) -> _Task:
+        """`stencil_bytes`, if a stencil can serve the formula, is its further memory for a word."""
+        lumped = self.lumped([*marks, *(end.vertices for end in ends)], start)
+        error = Fraction(0)
+        if lumped.is_irrational:
+            error = irrational.admit(width.exact, lumped.space.size, width.rtol)
+            width = replace(width, rtol=width.rtol / 2)
+        needs_entries = (
+            width.exact or width.rtol < _FINEST_STENCIL or any(e.is_closed for e in ends)
+        )
+        if stencil_bytes is not None and not needs_entries and lumped.prefers_stencil:
+            is_wide = start.kind in ("worst", "random")
+            lumped.admit_stencil(_ANSWER_BYTES if is_wide else stencil_bytes)
+            if unstored := lumped.unstored:
+                starts = _starts(start, lumped.space)
+                starts = replace(starts, at=unstored.places(starts.at))
+                masks = [unstored.space.mask(end) for end in ends]
+                return _Task(lumped, unstored.space, unstored, starts, masks, width, error)
+        lumped.admit(width.exact)
+        masks, starts = [lumped.mask(end) for end in ends], _starts(start, lumped.space)
+        return _Task(lumped, lumped.space, lumped.matrix, starts, masks, width, error)
+
+    # The chain
+
+    def chain(self, lump: bool, end: End) -> Chain:
+        model, marks = self.model, [end.vertices]
+        lumped = self.lumped(marks) if lump else Lumped(Space.of(model, False, marks))
+        matrix, labels = lumped.true_matrix(), {}
+        with suppress(InputError):  # the rule has no start of its own, or it is not one state
+            state = _one_state(lumped.space, lumped.space.start_codes(parse_start(None, model)))
+            if state is not None:
+                labels["init"] = np.arange(lumped.space.size) == state
+        labels["absorbed"] = lumped.mask(end)
+        return Chain.from_weights(matrix, labels_of(lumped.space), labels=labels)
+
+    def one_word(self, start: Start, end: End, lump: bool) -> np.ndarray:
+        """A word for a start that is one state, or with `lump` one orbit."""
+        start = self.worst_start(end) if start.kind == "worst" else start
+        if start.kind != "state" and max(start.counts, default=0) < self.model.free:
+            space = self.lumped([end.vertices]).space
+            chances = space.start_codes(start)  # refuses "random", and counts that are ambiguous
+            if start.kind == "one" and not (lump and _one_state(space, chances) is not None):
+                raise InputError("the start 'one' is not one state; give a letter for each vertex")
+        return start.state(self.model)
+
+    # Times
+
+    def mean(self, start: Start, end: End, width: Width) -> Number:
+        plain = self._plain_mean(start, end)
+        if plain is not None:
+            return plain if width.exact or self.model.rule.is_symbolic else Bounds.of(plain)
+        task = self._task(start, [end], width, stencil_bytes=0)
+        if start.kind == "worst":
+            return task.worst(formulas.mean)[0]
+        return task.solve(formulas.mean)[0]
+
+    def _plain_mean(self, start: Start, end: End) -> Fraction | float | None:
+        if obstacles.has_come(start, end):
+            return Fraction(0)
+        return math.inf if obstacles.obstacle(self.model, start, end) else None
+
+    def mean_given(self, start: Start, end: End, given: End, width: Width) -> Number:
+        task = self._task(_not_worst(start), [end, given], width, stencil_bytes=_ANSWER_BYTES)
+        return task.solve(formulas.mean_given, solves=3)[0]
+
+    def means(self, end: End, width: Width) -> StateValues[Number]:
+        task = self._task(EVERY_STATE, [end], width, stencil_bytes=0)
+        return StateValues(Names(labels_of(task.lumped.space)), task.solve(formulas.mean))
+
+    def worst_start(self, end: End) -> Start:
+        _, word = self._task(EVERY_STATE, [end], Width(), stencil_bytes=0).worst(formulas.mean)
+        return Start.of(word, self.model)
+
+    def longest_finite_mean(self, start: Start, end: End) -> Bounds:
+        """Over at least the states that the start leads to."""
+        task = self._task(start, [end], Width(rtol=1e-3), stencil_bytes=_ANSWER_BYTES)
+        every = replace(task, starts=Starts(np.arange(task.space.size)))
+        return every.solve(formulas.mean).sizes().max()
+
+    def why_infinite(self, start: Start, end: End) -> str | None:
+        if obstacles.has_come(start, end):
+            return None
+        if reason := obstacles.obstacle(self.model, start, end):
+            return reason
+        task = self._task(start, [end], Width(), stencil_bytes=0)
+        if not np.any(task.solve(formulas.can_miss).infinite):
+            return None
+        name = f"all {end}" if end.name in ("plus", "minus") else end.name
+        return f"the process can get to a state with no path to {name}"
+
+    def distribution(
+        self, start: Start, end: End
+    ) -> "HittingDistribution | irrational.NearbyDistribution":
+        from markovkit.chains.transient.hitting_law import HittingDistribution
+
+        lumped = self._for_stepping(start, [end.vertices])
+        (weights, rate), space = lumped.stepped, lumped.space
+        law = None if start.kind == "worst" else _chances(law_of(start, space))
+        found = HittingDistribution(weights, lumped.mask(end), law, rate=rate)
+        return irrational.NearbyDistribution(found, space.size) if lumped.is_irrational else found
+
+    def _for_stepping(self, start: Start, marks: Marks) -> Lumped:
+        from markovkit.chains.transient.hitting_law import require_room
+
+        lumped = self.lumped(marks, start)
+        if lumped.is_symbolic:
+            raise InputError("this needs numbers, but the rule has symbols; give them values")
+        if lumped.is_irrational and self.model.rule.is_continuous:
+            raise InputError("answers at a given time need rates that are rational")
+        require_room(lumped.space.size, lumped.entries)
+        return lumped
+
+    def time_in(self, letter: int, start: Start, end: End, width: Width) -> list[Number]:
+        """By vertex. The symmetries that are used keep the start, so alike vertices agree."""
+        if start.is_mixed_count:
+            raise start.ambiguity(self.model)
+        marks = [] if start.letters is None else [_exceptions(start.letters)]
+        task = self._task(_not_worst(start), [end], width, marks=marks)
+        twins = task.space.twins
+        _, orbit_of = np.unique(twins.group().orbits(), return_inverse=True)
+        orbits = [np.flatnonzero(orbit_of == i).tolist() for i in range(orbit_of.max() + 1)]
+        formula = partial(
+            formulas.times_holding,
+            holders=lambda i: task.space.counts(letter, orbits[i]),
+            sizes=[int(twins.sizes[classes].sum()) for classes in orbits],
+        )
+        numbers = task.solve(formula)
+        times = [numbers[i] for i in range(len(orbits))]
+        return [times[i] for i in orbit_of[twins.vertex_classes].tolist()]
+
+    # Probabilities and shares
+
+    def probability(self, start: Start, target: End, avoid: End | None, width: Width) -> Number:
+        ends = [target] if avoid is None else [target, avoid]
+        task = self._task(_not_worst(start), ends, width, stencil_bytes=0)
+        return _at_most_one(task.solve(hitting.probability)[0])
+
+    def final_count(self, letter: int, start: Start, end: End, width: Width) -> dict[int, Number]:
+        task = self._task(_not_worst(start), [end], width)
+        law = task.solve(partial(formulas.final_law, counts=task.space.counts(letter)), solves=2)
+        chances = {count: _at_most_one(law[count]) for count in range(len(law))}
+        return {count: chance for count, chance in chances.items() if chance != 0}
+
+    def long_run_share(self, letter: int, start: Start, width: Width) -> Number:
+        task = self._task(_not_worst(start), [], width)
+        formula = partial(long_run.average_reward, rewards=_counted(task.space, letter))
+        return _at_most_one(task.solve(formula, solves=3)[0] / self.model.free)
+
+    def shares(self, letter: int, times: list[object], start: Start, width: Width) -> list[Number]:
+        from markovkit.chains.transient.evolution import rewards_at
+
+        lumped, error = self._for_stepping(_not_worst(start), []), Fraction(0)
+        if lumped.is_irrational:
+            error = irrational.admit(width.exact, irrational.latest(times), width.rtol)
+            width = replace(width, rtol=width.rtol / 2)
+        (weights, rate), space = lumped.stepped, lumped.space
+        counts, law = _counted(space, letter), _chances(law_of(start, space))
+        found = rewards_at(
+            weights, counts, law, times, rate=rate, exact=width.exact, rtol=width.rtol
+        )
+        shares = [numbers[0] / self.model.free for numbers in found]
+        return [irrational.chance(share, error) if error else share for share in shares]
+
+
+def _starts(start: Start, space: Space) -> Starts:
+    if start.kind == "worst":
+        return Starts(np.arange(space.size))
+    law = law_of(start, space)
+    at = law.at
+    return Starts(at, law if len(at) > 1 else None)
+
+
+def _one_state(space: Space, codes: Iterable[int]) -> int | None:
+    states = np.unique(space.orbits.locate(np.array(list(codes))))
+    return int(states[0]) if len(states) == 1 else None
+
+
+def _not_worst(start: Start) -> Start:
+    if start.kind == "worst":
+        raise InputError("the start 'worst' is for times only; give a letter for each vertex")
+    return start
+
+
+def _chances(law: Listed | Uniform) -> dict[int, Fraction]:
+    return dict(zip(law.at.tolist(), law.fractions()))
+
+
+def _counted(space: Space, letter: int) -> Rewards:
+    return Rewards(Names(range(space.size)), space.counts(letter))
+
+
+def _exceptions(word: np.ndarray) -> dict[int, int]:
+    """The vertices that do not hold the commonest letter."""
+    vertices = np.flatnonzero(word != np.bincount(word).argmax())
+    return dict(zip(vertices.tolist(), word[vertices].tolist()))
+
+
+def _at_most_one(value: Number) -> Number:
+    if isinstance(value, Bounds):
+        return Bounds(value.lower, min(value.upper, Fraction(1)))
+    return value

@@ -1,0 +1,176 @@
+"""How the graph's symmetries act on codes.
+
+A symmetry permutes the digits. The kernels keep a state's images under a list of symmetries in one
+vector. A step changes at most two digits, so the least image of its successor is the minimum of
+that vector plus two rows of a table.
+
+A code is *lowest* if no symmetry in the list lowers it. Under a whole group each orbit has one
+lowest code. Under a part of a group it may have several, and `canonical_forms` finds which.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from markovkit.graphs.symmetry import Group
+from markovkit.kernels import inlined, kernel
+from markovkit.process.coding import Coding
+
+
+class Symmetries(NamedTuple):
+    """By significance: digit c runs up to tops[c], and under symmetry g its unit is steps[c, g].
+
+    Symmetry 0 is the identity. `closed` says that the symmetries form a group.
+    """
+
+    tops: np.ndarray
+    steps: np.ndarray
+    closed: bool
+
+
+def acting(coding: Coding, permutations: np.ndarray, closed: bool) -> Symmetries:
+    word = np.uint32 if coding.count <= 2**32 else np.int64  # half as wide, twice as fast
+    steps = coding.units[permutations[:, coding.classes]].T.astype(word, "C")
+    return Symmetries(coding.radices[coding.classes] - 1, steps, closed)
+
+
+def canonical_forms(
+    coding: Coding, group: Group, exchanges: np.ndarray, codes: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each code, a code of its orbit that depends only on the orbit (Lemma 26), and the number
+    of symmetries that fix it. `exchanges` are some of the group's elements, the identity first.
+
+    Go down the stabiliser chain. At each level, split each candidate's orbit into orbits of the
+    next stabiliser, and keep those with the least value of an invariant.
+    """
+    owners = np.arange(len(codes))
+    ways = np.ones(len(codes), np.int64 if group.order < 2**63 else object)
+    for depth in reversed(range(len(group.levels))):
+        level, cells = group.levels[depth], _cells(group.levels[:depth], len(coding.sizes))
+        digits, inverses = coding.digits(codes), level.argsort(axis=1)
+        # The sums are whole numbers below 2**53, so floats add them exactly.
+        invariants = _scattered(digits) @ _scattered(cells + 2**10)[inverses].T
+        least = np.minimum.reduceat(invariants.min(axis=1), _firsts(owners))
+        kept, elements = np.nonzero(invariants == least[owners, None])
+        codes = np.einsum("ij,ij->i", digits[kept], coding.units[inverses[elements]])
+        in_stabiliser = (cells[exchanges] == cells).all(axis=1)
+        lower_each(acting(coding, exchanges[in_stabiliser], False), codes)
+        order = np.lexsort((codes, owners[kept]))
+        owners, codes, ways = owners[kept][order], codes[order], ways[kept][order]
+        distinct = np.union1d(_firsts(owners), _firsts(codes))
+        owners, codes, ways = owners[distinct], codes[distinct], np.add.reduceat(ways, distinct)
+    return codes[_firsts(owners)], ways[_firsts(owners)]
+
+
+def _cells(levels: list[np.ndarray], size: int) -> np.ndarray:
+    """For each class, the least one to which the group of these levels can send it."""
+    cells = np.arange(size)
+    elements = np.concatenate([cells[None], *levels])
+    while ((lower := cells[elements].min(axis=0)) < cells).any():
+        cells = lower
+    return cells
+
+
+def _scattered(numbers: np.ndarray) -> np.ndarray:
+    """Any function would be right. One without a pattern leaves few ties."""
+    return ((numbers + 1) ** 2 * 611_953 % (2**20 - 3)).astype(np.float64)
+
+
+def _firsts(values: np.ndarray) -> np.ndarray:
+    """Where each run of equal values begins."""
+    return np.flatnonzero(np.diff(values, prepend=-1))
+
+
+@inlined
+def move_to(symmetries: Symmetries, digits: np.ndarray, images: np.ndarray, code: int) -> None:
+    """Bring a state's digits and images, which may start as zeros, to those of `code`."""
+    rest, before = np.uint64(code), np.uint64(images[0])
+    c = 0
+    while rest != before:  # the higher digits are often the same
+        radix = np.uint64(symmetries.tops[c] + 1)
+        _set_digit(symmetries, digits, images, c, np.int64(rest % radix))
+        rest, before, c = rest // radix, before // radix, c + 1
+
+
+@inlined
+def _set_digit(
+    symmetries: Symmetries, digits: np.ndarray, images: np.ndarray, c: int, value: np.int64
+) -> None:
+    change = value - digits[c]
+    if change:
+        digits[c] = value
+        for g in range(len(images)):
+            images[g] += change * symmetries.steps[c, g]
+
+
+@inlined
+def _least(images: np.ndarray) -> int:
+    smallest = images[0]
+    for g in range(len(images)):
+        smallest = min(smallest, images[g])
+    return smallest
+
+
+@inlined
+def least_after(images: np.ndarray, steps: np.ndarray, a: int, in_a: int, b: int, in_b: int) -> int:
+    """The least image once digits a and b have changed by so much.
+
+    Terms may wrap around in 32 bits. Their sum is a code, which fits, so it comes out right.
+    """
+    word = images.dtype.type
+    x, y, smallest = word(in_a), word(in_b), word(2**63 - 1)  # all ones, if cut to 32 bits
+    for g in range(len(images)):
+        image = word(images[g] + word(x * steps[a, g]) + word(y * steps[b, g]))
+        smallest = min(smallest, image)
+    return smallest
+
+
+@inlined
+def lowered(symmetries: Symmetries, digits: np.ndarray, images: np.ndarray, code: int) -> int:
+    """A lowest code in the same orbit. `digits` and `images` are as in `move_to`."""
+    while True:
+        move_to(symmetries, digits, images, code)
+        code = _least(images)
+        if code == images[0]:
+            return code
+
+
+@kernel
+def lower_each(symmetries: Symmetries, codes: np.ndarray) -> None:
+    digits, images = np.zeros_like(symmetries.tops), np.zeros_like(symmetries.steps[0])
+    for i in range(len(codes)):
+        codes[i] = lowered(symmetries, digits, images, codes[i])
+
+
+@kernel
+def list_lowest(symmetries: Symmetries, code: int, found: np.ndarray) -> tuple[int, int]:
+    """Fill `found` with the lowest codes from `code` down. Returns how many, and the next or -1.
+
+    Raising the least significant digit that has room keeps a code lowest (Read's orderly
+    generation). So when a code that ends in full digits fails, every code with its leading
+    digits fails, and the count skips them all.
+    """
+    digits, images = np.zeros_like(symmetries.tops), np.zeros_like(symmetries.steps[0])
+    move_to(symmetries, digits, images, code)
+    for count in range(len(found)):
+        found[count] = images[0]
+        for c in range(len(digits)):
+            if digits[c]:
+                _set_digit(symmetries, digits, images, c, digits[c] - 1)
+                if _least(images) == images[0]:
+                    break
+            _set_digit(symmetries, digits, images, c, symmetries.tops[c])
+        else:
+            return count + 1, -1
+    return len(found), images[0]
+
+
+@kernel
+def stabiliser_orders(symmetries: Symmetries, codes: np.ndarray) -> np.ndarray:
+    digits, images = np.zeros_like(symmetries.tops), np.zeros_like(symmetries.steps[0])
+    orders = np.zeros_like(codes)
+    for i in range(len(codes)):
+        move_to(symmetries, digits, images, codes[i])
+        for image in images:
+            orders[i] += image == codes[i]
+    return orders

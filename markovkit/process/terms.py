@@ -1,0 +1,284 @@
+"""A rule on a graph of twin classes, as a sum of terms.
+
+A *move* changes the letters of at most two vertices. Its weight in a state is the sum of its
+*terms*. A term names one or two *slots*, each a class and a letter, and adds
+
+    (the ways to pick different vertices from its slots) × values[kinds[start + key]].
+
+Under a pair rule the key is 0. Under a vertex rule it numbers the neighbourhood of the vertex that
+is picked, and is linear in the tallies. Weights are rates in continuous time. In discrete time they
+are chances, once divided by their sum: that is 1, or under birth-death the total fitness.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from markovkit.errors import TooLargeError
+from markovkit.graphs.twins import Twins
+from markovkit.process.chances import Number
+from markovkit.process.coding import splits
+from markovkit.process.model import Model
+from markovkit.process.orbits import SIMULATE
+
+MAX_NEIGHBOURHOODS = 2**23
+"""Each is one call of a vertex rule's function, so these take minutes."""
+
+_MAX_TABLE = 2**28
+_LONGEST_DENOMINATOR = 2**512
+
+
+class Change(NamedTuple):
+    twin_class: int
+    before: int
+    after: int
+
+
+Slot = tuple[int, int]
+Move = tuple[Change, ...]
+
+
+class Term(NamedTuple):
+    move: Move
+    slots: tuple[Slot, ...]
+    start: int
+    length: int  # of its table in `kinds`
+
+
+@dataclass(frozen=True, eq=False)
+class Terms:
+    """values[0] is 0. The key of a vertex in class a is the sum of strides[a, b, s] over all the
+    other vertices, where b is the class of each and s its letter.
+    """
+
+    terms: list[Term]
+    strides: np.ndarray
+    kinds: np.ndarray
+    values: list[Number]
+
+    @classmethod
+    def of(cls, model: Model, twins: Twins, fixed: Sequence[int | None]) -> "Terms":
+        """`fixed` has the letter of each fixed class."""
+        writer = _Writer(model, twins, fixed)
+        terms = list(writer.pair_terms() if model.rule.updates_pair else writer.vertex_terms())
+        return cls(terms, writer.strides, np.concatenate(writer.tables), list(writer.kinds))
+
+    @cached_property
+    def moves(self) -> list[Move]:
+        return list(dict.fromkeys(term.move for term in self.terms))
+
+    def weigh(self, tallies: np.ndarray) -> np.ndarray:
+        """weights[move, state] from tallies[class, letter, state], exactly."""
+        keys, values = np.tensordot(self.strides, tallies), np.fromiter(self.values, object)
+        weights = {move: np.zeros(tallies.shape[2], object) for move in self.moves}
+        for move, slots, start, _ in self.terms:
+            ways = tallies[slots[0]]
+            if len(slots) == 2:
+                ways = ways * (tallies[slots[1]] - (slots[0] == slots[1]))
+            at = np.flatnonzero(ways)
+            a, s = slots[0]
+            kinds = self.kinds[start + keys[a, at] - self.strides[a, a, s]]
+            weights[move][at] += ways[at].astype(object) * values[kinds]
+        return np.array(list(weights.values()), object).reshape(-1, tallies.shape[2])
+
+    @cached_property
+    def is_rational(self) -> bool:
+        return all(isinstance(value, Fraction) for value in self.values)
+
+    @cached_property
+    def integers(self) -> tuple[list[int], Fraction] | None:
+        """The values as coprime multiples of one unit, and that unit, if these are short."""
+        if not self.is_rational:
+            return None
+        scale = 1
+        for value in self.values:
+            if (scale := math.lcm(scale, value.denominator)) > _LONGEST_DENOMINATOR:
+                return None
+        scaled = [value.numerator * (scale // value.denominator) for value in self.values]
+        common = math.gcd(*scaled) or 1
+        return [number // common for number in scaled], Fraction(common, scale)
+
+    @cached_property
+    def is_irreversible(self) -> bool:
+        """Can a vertex take a letter from which it never gets back to the one before?"""
+        leads = np.eye(self.strides.shape[2], dtype=bool)
+        for change in (change for move in self.moves for change in move):
+            leads[change.before, change.after] = True
+        leads = np.linalg.matrix_power(leads, len(leads))
+        return bool((leads != leads.T).any())
+
+
+class _Writer:
+    def __init__(self, model: Model, twins: Twins, fixed: Sequence[int | None]) -> None:
+        self.model, self.rule, self.fixed = model, model.rule, fixed
+        self.sizes: list[int] = twins.sizes.tolist()
+        self.weights: list[list[int]] = twins.weights.tolist()
+        self.loops: list[int] = twins.loops.tolist()
+        self.classes, self.letters = range(len(self.sizes)), range(len(model.letters))
+        self.strides = np.zeros((len(self.sizes), len(self.sizes), len(self.letters)), np.int64)
+        self.kinds: dict[Number, int] = {Fraction(0): 0}
+        self.tables, self.length = [np.zeros(1, np.int32)], 1
+
+    def _kind(self, value: Number) -> int:
+        return self.kinds.setdefault(value, len(self.kinds))
+
+    def _add_table(self, kinds: np.ndarray) -> int:
+        self.tables.append(kinds)
+        self.length += len(kinds)
+        return self.length - len(kinds)
+
+    def _constant(self, move: Move, slots: tuple[Slot, ...], value: Number) -> Term:
+        return Term(move, slots, self._add_table(np.array([self._kind(value)], np.int32)), 1)
+
+    def _held_by(self, a: int) -> Sequence[int]:
+        letter = self.fixed[a]
+        return self.letters if letter is None else [letter]
+
+    def _others(self, a: int, b: int) -> int:
+        """The vertices of class b, apart from a given one of class a."""
+        return self.sizes[b] - 1 if a == b else self.sizes[b]
+
+    def _move(self, *changes: Change) -> Move:
+        real = (c for c in changes if c.before != c.after and self.fixed[c.twin_class] is None)
+        return tuple(sorted(real))
+
+    # Pair rules
+
+    def pair_terms(self) -> Iterator[Term]:
+        rule = self.rule
+        outflows = [
+            self.loops[a] + sum(self.weights[a][b] * self._others(a, b) for b in self.classes)
+            for a in self.classes
+        ]
+        total = sum(size * outflow for size, outflow in zip(self.sizes, outflows))
+        unit = self.model.graph.unit if rule.is_continuous else Fraction(1, total)
+        sums: dict[tuple[Move, tuple[Slot, ...]], Number] = defaultdict(Fraction)
+        for a in self.classes:
+            for s in self._held_by(a):
+                if rule.fitness:  # a tail that draws its loop, or has no arc, changes nothing
+                    unit = rule.fitness[s] / max(outflows[a], 1)
+                    sums[(), ((a, s),)] += unit * (self.loops[a] if outflows[a] else 1)
+                for b in (b for b in self.classes if self.weights[a][b]):
+                    arc = unit * self.weights[a][b]
+                    for t in self._held_by(b):
+                        slots = tuple(sorted([(a, s), (b, t)]))
+                        for (c, d), chance in rule.pairs[s, t].items():
+                            move = self._move(Change(a, s, c), Change(b, t, d))
+                            sums[move, slots] += arc * chance
+        for (move, slots), value in sums.items():
+            if value != 0:
+                yield self._constant(move, slots, value)
+
+    # Vertex rules
+
+    def vertex_terms(self) -> Iterator[Term]:
+        share = Fraction(1, 1 if self.rule.is_continuous else self.model.graph.order)
+        free = [a for a in self.classes if self.fixed[a] is None]
+        neighbourhoods = {a: self._neighbourhood(a) for a in free}
+        distinct = dict.fromkeys(neighbourhoods.values())
+        self._require_few(list(distinct))
+        starts = {each: self._tabulate(each, share) for each in distinct}
+        for a in self.classes:
+            if (letter := self.fixed[a]) is not None:
+                if not self.rule.is_continuous:
+                    yield self._constant((), ((a, letter),), share)
+                continue
+            for (b, weight), s in product(self._free_weights_into(a), self.letters):
+                self.strides[a, b, s] = neighbourhoods[a].stride(weight, s)
+            for (s, t), start in starts[neighbourhoods[a]].items():
+                move = self._move(Change(a, s, t))
+                yield Term(move, ((a, s),), start, neighbourhoods[a].key_count)
+
+    def _free_weights_into(self, a: int) -> list[tuple[int, int]]:
+        weights = ((b, self.weights[b][a]) for b in self.classes if self.fixed[b] is None)
+        return [(b, weight) for b, weight in weights if weight]
+
+    def _neighbourhood(self, a: int) -> "_Neighbourhood":
+        counts: dict[int, int] = defaultdict(int)
+        for b, weight in self._free_weights_into(a):
+            counts[weight] += self._others(a, b)
+        from_fixed = tuple(
+            sum(self.weights[b][a] * self.sizes[b] for b in self.classes if self.fixed[b] == s)
+            for s in self.letters
+        )
+        return _Neighbourhood(tuple(sorted(counts.items())), from_fixed, self.loops[a])
+
+    def _require_few(self, neighbourhoods: list["_Neighbourhood"]) -> None:
+        letters = len(self.letters)
+        calls = letters * sum(each.most_cases for each in neighbourhoods)
+        keys = letters**2 * sum(each.key_count for each in neighbourhoods)
+        if calls > MAX_NEIGHBOURHOODS or keys > _MAX_TABLE:
+            raise TooLargeError(
+                f"the vertices of {self.model.graph.name} have too many different neighbourhoods "
+                f"to ask {self.rule.name} about each. {SIMULATE}"
+            )
+
+    def _tabulate(self, neighbourhood: "_Neighbourhood", share: Fraction) -> dict[Slot, int]:
+        """Where the table of each change of letter starts."""
+        unit = self.model.graph.unit
+        tables: dict[tuple[int, int], np.ndarray] = defaultdict(
+            lambda: np.zeros(neighbourhood.key_count, np.int32)
+        )
+        for (key, totals), own in product(neighbourhood.cases().items(), self.letters):
+            around = [unit * total for total in totals]
+            around[own] += unit * neighbourhood.loop
+            for letter, value in self.rule.outcomes(own, around).items():
+                tables[own, letter][key] = self._kind(value * share)
+        return {change: self._add_table(table) for change, table in tables.items()}
+
+
+@dataclass(frozen=True)
+class _Neighbourhood:
+    """`counts` pairs each weight with the number of free neighbours that have it.
+
+    For each letter but the first, a key holds the total weight of those neighbours with that
+    letter, or their number for each weight if that takes fewer keys.
+    """
+
+    counts: tuple[tuple[int, int], ...]
+    from_fixed: tuple[int, ...]
+    loop: int
+
+    @cached_property
+    def _marks(self) -> tuple[dict[int, int], int]:
+        """What a neighbour of each weight adds to its letter's part of a key; the parts' radix."""
+        common = math.gcd(*(weight for weight, _ in self.counts))
+        by_total = {weight: weight // common for weight, _ in self.counts}
+        total = sum(by_total[weight] * count for weight, count in self.counts)
+        by_number, radix = {}, 1
+        for weight, count in self.counts:
+            by_number[weight], radix = radix, radix * (count + 1)
+        return (by_total, total + 1) if total < radix else (by_number, radix)
+
+    @property
+    def key_count(self) -> int:
+        return int(self._marks[1] ** (len(self.from_fixed) - 1))
+
+    @property
+    def most_cases(self) -> int:
+        others = len(self.from_fixed) - 1
+        return min(self.key_count, math.prod(math.comb(n + others, others) for _, n in self.counts))
+
+    def stride(self, weight: int, letter: int) -> int:
+        marks, radix = self._marks
+        return int(marks[weight] * radix ** (letter - 1)) if letter else 0
+
+    def cases(self) -> dict[int, tuple[int, ...]]:
+        """For each key that can occur, the total weight around the vertex by letter."""
+        cases, letters = {0: self.from_fixed}, len(self.from_fixed)
+        for weight, count in self.counts:
+            tallies = splits(count, letters)
+            steps = tallies @ [self.stride(weight, letter) for letter in range(letters)]
+            cases = {
+                key + step: tuple(total + weight * n for total, n in zip(totals, tally))
+                for step, tally in zip(steps.tolist(), tallies.tolist())
+                for key, totals in cases.items()
+            }
+        return cases

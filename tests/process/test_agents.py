@@ -1,0 +1,323 @@
+"""Every kind of rule, graph, start and end, against brute force and closed forms."""
+
+import math
+import random
+from collections import Counter
+from fractions import Fraction
+from functools import cache, partial
+
+import networkx as nx
+import oracle
+import pytest
+import sympy
+
+from markovkit import InputError, PrecisionError, Process, Rule, TooLargeError
+from markovkit.process import lumped
+
+MAJORITY = {"XY": "XB", "YX": "YB", "XB": "XX", "YB": "YY"}
+CHASE = {"AB": {"AA": Fraction(3, 2), "BA": Fraction(1, 3)}, "BB": {"AB": Fraction(2)}}
+LONG = Fraction("1.1500000000000001")
+
+
+def outbid(own, around):
+    """Not linear in the neighbours, and not symmetric in the letters."""
+    keen = around["A"] ** 2 / (1 + around["A"] ** 2 + around["C"])
+    return {"A": keen, "B" if own == "C" else "C": 1 - keen}
+
+
+RULES = {
+    "hcr": ("hcr", oracle.on_an_arc(oracle.hcr)),
+    "voter": ("voter", oracle.on_an_arc(oracle.voter)),
+    "node-voter": ("node-voter", oracle.death_birth(1)),
+    "moran-bd": ("moran-bd:3/2", oracle.birth_death(Fraction(3, 2))),
+    "moran-db": ("moran-db:3/2", oracle.death_birth(Fraction(3, 2))),
+    "long moran-bd": (Rule.moran_bd(LONG), oracle.birth_death(LONG)),
+    "long moran-db": (Rule.moran_db(LONG**4), oracle.death_birth(LONG**4)),
+    "sis": ("sis:2/3", oracle.epidemic(Fraction(2, 3), "S")),
+    "sir": ("sir:2/3", oracle.epidemic(Fraction(2, 3), "R")),
+    "three letters": (
+        Rule(MAJORITY, states="XYB"),
+        oracle.on_an_arc(lambda pair: {MAJORITY.get(pair, pair): 1}),
+    ),
+    "pair rates": (
+        Rule(CHASE, states="AB", rates=True),
+        oracle.on_an_arc(lambda pair: CHASE.get(pair, {}), rates=True),
+    ),
+    "own vertex rule": (Rule.vertex(outbid, states="ABC"), oracle.at_a_vertex(outbid, "ABC")),
+}
+TWO_LETTERS = [name for name in RULES if name not in ("sir", "three letters", "own vertex rule")]
+
+
+def both(name, graph, fixed=None):
+    rule, step = RULES[name]
+    process = Process(graph, rule, fixed=fixed)
+    return process, oracle.chain(graph, step, process.rule.letters, fixed)
+
+
+def digraph(seed, order, name):
+    """Weighted, with loops if the rule takes them, and some symmetry: most vertices have a copy."""
+    rng, rule = random.Random(seed), Process("path:2", RULES[name][0]).rule
+    mirror = {v: v ^ 1 if v < 4 else v for v in range(order)}
+    graph = nx.empty_graph(rng.sample(range(order), order), nx.DiGraph)
+    for _ in range(order + 2):
+        u, v = rng.choices(range(order), k=2) if rule.takes_loops else rng.sample(range(order), 2)
+        weight = rng.choice([1, 1, 2, Fraction(1, 3)])
+        graph.add_weighted_edges_from([(u, v, weight), (mirror[u], mirror[v], weight)])
+    return graph, {v: rng.choice(rule.letters) for v in rng.sample(range(order), seed % 3)}
+
+
+def assert_rows(chain, rows):
+    """Every word's row, summed over the chain's states, is the row of its own state."""
+    state = {word: chain.states[chain.index(word)] for word in rows}
+    found = {each: chain.row(each) for each in chain.states}
+    for word, row in rows.items():
+        summed, own = Counter(), dict(found[state[word]])
+        for after, weight in row.items():
+            summed[state[after]] += weight
+        if chain.is_continuous:  # a rate to the same state changes nothing
+            summed.pop(state[word], None), own.pop(state[word], None)
+        assert own == summed
+
+
+def agree(ask, truth):
+    bounds = ask(exact=False)
+    assert ask(exact=True) == truth and truth in bounds and bounds.within(1e-9)
+
+
+@cache
+def connected_graphs():
+    return [graph for graph in nx.graph_atlas_g()[2:53] if nx.is_connected(graph)]
+
+
+@pytest.mark.parametrize("name", [name for name in RULES if name != "hcr"])
+def test_every_connected_graph_up_to_five_vertices(name):
+    assert len(connected_graphs()) == 1 + 2 + 6 + 21
+    for graph in connected_graphs()[: 9 if name == "own vertex rule" else None]:
+        process, rows = both(name, graph)
+        assert_rows(process.chain(), rows)
+        assert process.state_count == len(oracle.orbits(graph, process.rule.letters))
+        if len(rows) < 100:
+            means = oracle.mean_times(rows, oracle.closed(rows))
+            found = process.absorption_times(until="closed", exact=True)
+            assert {word: found[word] for word in rows} == means
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("name", RULES)
+def test_every_question_on_weighted_digraphs_with_fixed_vertices(name, seed):
+    graph, fixed = digraph(seed + 3 * len(name), 5 if name in TWO_LETTERS else 4, name)
+    process, rows = both(name, graph, fixed)
+    letters, labels = process.rule.letters, list(graph)
+    for lump in (True, False):
+        assert_rows(process.chain(lump), rows)
+    assert process.state_count == len(oracle.orbits(graph, letters, fixed))
+
+    free = [place for place, label in enumerate(labels) if label not in fixed]
+    start, first = random.Random(seed).choice(sorted(rows)), letters[0]
+    count = {word: sum(word[v] == first for v in free) for word in rows}
+    closed, many = oracle.closed(rows), {word for word in rows if count[word] >= 2}
+    marked = {word for word in rows if word[free[0]] == letters[1]}
+    vertex_end = {labels[free[0]]: letters[1]}
+    for until, target in ((f"{first}>=2", many), (vertex_end, marked), ("closed", closed)):
+        means = oracle.mean_times(rows, target)
+        for origin, mean in (
+            (start, means[start]),
+            ("worst", max(means.values())),
+            ("random", sum(means.values()) / len(rows)),
+        ):
+            agree(partial(process.absorption_time, origin, until=until), mean)
+            assert (process.why_infinite(origin, until=until) is None) == (mean < math.inf)
+
+    chance = oracle.chances(rows, marked, many)[start]
+    agree(
+        lambda exact: process.hitting_probability(
+            vertex_end, start, avoid=f"{first}>=2", exact=exact
+        ),
+        chance,
+    )
+
+    chances = oracle.chances(rows, closed & marked, closed)
+    if chances[start]:
+        weighted = oracle.totals(rows, rows.keys() - closed, chances.get)[start]
+        agree(
+            lambda exact: process.absorption_time(
+                start, until="closed", given=vertex_end, exact=exact
+            ),
+            weighted / chances[start],
+        )
+    else:
+        with pytest.raises(InputError, match="probability zero"):
+            process.absorption_time(start, until="closed", given=vertex_end)
+
+    times = process.time_in(first, start, until="closed", exact=True)
+    for place, label in enumerate(labels):
+        time = oracle.mean_times(rows, closed, lambda word, v=place: word[v] == first)[start]
+        assert times[label] == time and time in process.time_in(first, start, until="closed")[label]
+
+    law = {
+        k: oracle.chances(rows, {word for word in marked if count[word] == k}, marked)[start]
+        for k in range(len(free) + 1)
+    }
+    found = process.final_count(first, start, until=vertex_end, exact=True)
+    assert found == {k: chance for k, chance in law.items() if chance}
+    assert all(law[k] in p for k, p in process.final_count(first, start, until=vertex_end).items())
+
+
+@pytest.mark.parametrize("name", TWO_LETTERS)
+def test_the_stencil_against_brute_force(name, monkeypatch):
+    monkeypatch.setattr(lumped, "_STENCIL_ORDERS", range(8, 30))
+    monkeypatch.setattr(lumped, "_STENCIL_GAIN", math.inf)
+    monkeypatch.delattr(lumped.Unstored, "stored")
+    graph, fixed = digraph(1, 9, name)
+    nx.add_cycle(graph, [0, 4, 2, 5, 1, 6, 3, 7, 8])
+    process, rows = both(name, graph, fixed)
+    stored = process.chain(lump=False)
+    assert_rows(stored, rows)
+    first, second = process.rule.letters
+    few, many = ({w for w in rows if w.count(letter) >= 8} for letter in (first, second))
+    ends = [f"{s}>={8 - list(fixed.values()).count(s)}" for s in (first, second)]
+    means = stored.hitting_time(few | many, rtol=1e-12)
+    found = process.absorption_times(until=" | ".join(ends))
+    assert all(found[w].lower <= x.upper and x.lower <= found[w].upper for w, x in means.items())
+    chance = stored.hitting_probability(few, dict.fromkeys(rows, 1 / 256), avoid=many, rtol=1e-12)
+    found = process.hitting_probability(ends[0], "random", avoid=ends[1])
+    assert found.lower <= chance.upper and chance.lower <= found.upper
+    assert "unstored" in vars(process._questions.lumped())
+
+
+def test_known_values():
+    assert Process("star:6", "moran-bd:2").fixation_probability(exact=True) == Fraction(
+        1320352, 2180787
+    )
+    for rule, chance in (("node-voter", Fraction(1, 2)), ("voter", Fraction(1, 6))):
+        assert Process("star:6", rule).fixation_probability("CDDDDD", exact=True) == chance
+    assert Process("complete:4", "sis:1").absorption_time(exact=True) == Fraction(17, 2)
+    times = Process("path:6").time_in("D")
+    assert [round(float(times[v]), 4) for v in range(3)] == [10.8395, 9.1832, 9.8973]
+
+
+@pytest.mark.parametrize("r", [Fraction(1, 2), Fraction(11, 10)])
+@pytest.mark.parametrize(
+    "graph", ["cycle:40", "complete:300", "hypercube:4", "random-regular:16,3,seed=1"]
+)
+def test_the_isothermal_formula(graph, r):
+    process = Process(graph, Rule.moran_bd(r))
+    assert (1 - 1 / r) / (1 - r**-process.graph.order) in process.fixation_probability()
+
+
+def test_fixation_on_a_large_star():
+    """Broom and Rychtář (2008), for n leaves."""
+    n, r = 400, Fraction(2)
+    ratio = (n + r) / (r * (n * r + 1))
+    scale = 1 + Fraction(n) / (n + r) * sum(ratio**j for j in range(1, n))
+    chance = (n * n * r / (n * r + 1) + r / (r + n)) / (n + 1) / scale
+    assert chance in Process(f"star:{n + 1}", "moran-bd:2").fixation_probability()
+
+
+def test_closed_forms_on_complete_graphs():
+    n, r = 60, Fraction(3)
+    chance = Fraction(n - 1, n) * (1 - 1 / r) / (1 - r ** -(n - 1))
+    assert Process(f"complete:{n}", "moran-db:3").fixation_probability(exact=True) == chance
+    from_one = sum(Fraction(math.perm(n - 1, k - 1), k * 10 ** (k - 1)) for k in range(1, n + 1))
+    assert from_one in Process(f"complete:{n}", "sis:1/10").absorption_time("one")
+
+
+def test_symbols_give_functions():
+    r = sympy.Symbol("r", positive=True)
+    chance = Process("cycle:12", Rule.moran_bd(r)).fixation_probability()
+    assert sympy.cancel(chance - (1 - 1 / r) / (1 - r**-12)) == 0
+    assert Process("star:6", Rule.moran_db(r)).fixation_probability().subs(r, 2) == Fraction(
+        55, 216
+    )
+    assert Process("complete:4", Rule.sis(r)).absorption_time().subs(r, 1) == Fraction(17, 2)
+
+
+def test_only_the_states_that_the_start_reaches_are_built():
+    law = Process("path:10", "sir:1").final_count("R", "I" + "S" * 9, exact=True)
+    assert law == {k: Fraction(1, 2 ** min(k, 9)) for k in range(1, 11)}
+    mean = Process("cycle:60", "voter").absorption_time("C" * 20 + "D" * 40, exact=True)
+    assert mean == 30 * 20 * 40
+
+
+def test_a_question_about_one_vertex_gets_its_own_answer():
+    mean = Process("cycle:8").absorption_time(until={0: "C"})
+    assert abs(float(mean) - 5.57069115406) < 1e-8
+    for ask in (
+        lambda: Process("complete:5").absorption_time(2, until={0: "C"}),
+        lambda: Process("complete:5").time_in("C", 2),
+        lambda: Process("complete:5").simulate(2, until={0: "C"}),
+    ):
+        with pytest.raises(InputError, match="may matter which"):
+            ask()
+
+
+@pytest.mark.parametrize("name", ["moran-bd", "three letters"])
+def test_shares_and_tails_in_steps(name):
+    graph = nx.star_graph(3)
+    process, rows = both(name, graph)
+    letter = process.rule.letters[0]
+    law, shares = dict.fromkeys(rows, Fraction(1, len(rows))), []
+    for _ in range(4):
+        shares.append(sum(p * word.count(letter) for word, p in law.items()) / 4)
+        law = {to: sum(p * rows[word].get(to, 0) for word, p in law.items()) for to in rows}
+    assert process.share(letter, range(4), "random", exact=True) == shares
+    assert shares[3] in process.share(letter, 3, "random")
+    wins = sum(oracle.chances(rows, {letter * 4}).values()) / len(rows)
+    agree(lambda exact: process.share(letter, start="random", exact=exact), wins)
+
+
+def test_shares_and_tails_in_continuous_time():
+    process = Process("path:2", "sir:0", fixed={1: "S"})
+    for found in (process.share("I", "3/2", "IS"), process.tail("3/2", "IS")):
+        assert float(found) == pytest.approx(math.exp(-1.5), rel=1e-9)
+    median = process.absorption_distribution("IS").quantile("1/2")
+    assert float(median) == pytest.approx(math.log(2), rel=1e-8)
+
+
+def test_irrational_chances_give_bounds_and_nothing_exact():
+    """On one edge, a vertex agrees with the other with the chance p."""
+    process, p = Process("path:2", "ising:1/2"), 1 / (1 + sympy.exp(-1))
+
+    def holds(bounds, formula):
+        return Fraction(str(formula.evalf(60))) in bounds
+
+    mean = 2 / p + 2 / (1 - p)
+    assert holds(process.absorption_time(), mean)
+    assert holds(process.absorption_time(rtol=1e-30), mean)
+    assert holds(process.absorption_times(rtol=1e-30)["--"], mean)
+    assert holds(process.tail(2), 1 - (1 - p) * p / 2)
+    assert holds(process.share("+", 1), (1 - p) / 2)
+    assert process.absorption_distribution().quantile("0.05") == 2
+    assert sympy.simplify(process.chain(lump=False).row("--")["--"] - p) == 0
+    for ask in (
+        process.absorption_time,
+        process.absorption_times,
+        process.cooperation,
+        lambda exact: process.tail(2, exact=exact),
+        lambda exact: process.share("+", 1, exact=exact),
+    ):
+        with pytest.raises(InputError, match="irrational"):
+            ask(exact=True)
+    with pytest.raises(PrecisionError, match="too few"):
+        process.tail(10**40)
+
+
+def test_bad_questions():
+    moran = Process("cycle:5", "moran-bd:2", fixed={0: "R"})
+    for ask, message in (
+        (lambda: moran.share("X"), "unknown letter"),
+        (lambda: moran.absorption_time("MMRRR"), "fixed at R"),
+        (lambda: moran.absorption_time(until={9: "M"}), "not a vertex"),
+        (lambda: moran.absorption_time("minus", given="plus"), "probability zero"),
+        (lambda: moran.fixation_probability("worst"), "for times only"),
+        (lambda: moran.state_of("one"), "not one state"),
+        (lambda: Process("cycle:5", "sis:1").fixation_probability(), "none of the letters"),
+    ):
+        with pytest.raises(InputError, match=message):
+            ask()
+
+
+@pytest.mark.parametrize("graph", ["complete:100000000", "grid:7x7", "cycle:100"])
+def test_oversized_jobs_point_to_simulation(graph):
+    with pytest.raises(TooLargeError, match="Simulate"):
+        Process(graph, "sis:1").absorption_time()
