@@ -4,6 +4,7 @@ import gzip
 import json
 import math
 import os
+import re
 import zlib
 from collections import Counter
 from collections.abc import Iterator
@@ -17,6 +18,7 @@ from markovkit.machine import require_memory
 PathLike = str | os.PathLike[str]
 
 _PIECE = 2**24  # bytes
+_COMMENT_LINE = re.compile(r"^[ \t]*(#|//).*", re.MULTILINE)  # no JSON string spans lines
 
 
 def plain_suffix(path: PathLike) -> str:
@@ -59,11 +61,15 @@ def read_text(path: PathLike) -> str:
     ).best()
     if decoded is None or "\0" in (text := str(decoded)):
         raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252; save it as UTF-8")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 def parse_json(text: str, what: str) -> Any:
-    """Numbers stay text, so that no digit is lost to a float. A repeated key is refused."""
+    """Numbers stay text, so that no digit is lost to a float. A repeated key is refused.
+
+    A line that begins with # or // is a comment.
+    """
+    text = _COMMENT_LINE.sub("", text)
 
     def without_repeats(items: list[tuple[str, Any]]) -> dict[str, Any]:
         if repeated := [key for key, count in Counter(k for k, _ in items).items() if count > 1]:

@@ -7,7 +7,7 @@ and 0 for a number that cannot have been rounded: an integer object, a Fraction 
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import starmap
 from numbers import Rational
@@ -16,9 +16,12 @@ import numpy as np
 
 from markovkit.errors import InputError
 from markovkit.matrix.vectors import ExactVector
+from markovkit.matrix.weights import Weights
 from markovkit.numbers.rationals import to_fraction
 
 _MOST_DIGITS = 99  # so that a count fits a byte
+_MOST_PLACES = 280
+_TENTHS = np.array([float(f"1e{-power}") for power in range(-_MOST_PLACES, _MOST_PLACES + 1)])
 _LARGEST = 2**1023
 
 
@@ -56,10 +59,12 @@ class ExactArray:
         return cls(signs, _narrowed(abs(tops)), _narrowed(bottoms), places, digits)
 
     @classmethod
-    def ratios(cls, tops: np.ndarray, bottoms: np.ndarray) -> "ExactArray":
-        """From Python ints, of which the bottoms are positive."""
+    def ratios(
+        cls, tops: np.ndarray, bottoms: np.ndarray, places: np.ndarray | int = 0
+    ) -> "ExactArray":
+        """The positive numbers tops / (bottoms × 10**places)."""
         zeros = np.zeros(len(tops), np.int8)
-        return cls(np.sign(tops).astype(np.int8), abs(tops), bottoms, zeros, zeros)
+        return cls(zeros + 1, tops, bottoms, zeros.astype(np.int16) + places, zeros)
 
     @classmethod
     def joined(cls, *arrays: "ExactArray") -> "ExactArray":
@@ -82,11 +87,16 @@ class ExactArray:
         tops, bottoms = self._terms()
         return np.fromiter(map(Fraction, tops * self.signs, bottoms), object, len(self))
 
+    @property
+    def is_short(self) -> bool:
+        """Do the terms fit 64 bits, and the values lie well within the range of a float?"""
+        has_long_terms = object in (self.tops.dtype, self.bottoms.dtype)
+        return not has_long_terms and abs(self.places).max(initial=0) <= _MOST_PLACES
+
     def floats(self) -> np.ndarray:
         """Within a few roundings. Past the range of a float they are zero or huge."""
-        is_short = object not in (self.tops.dtype, self.bottoms.dtype)
-        if is_short and abs(self.places).max(initial=0) < 280:
-            return self.signs * (self.tops / self.bottoms) / 10.0 ** self.places.astype(np.float64)
+        if self.is_short:
+            return self.signs * (self.tops / self.bottoms) * _TENTHS[self.places + _MOST_PLACES]
         tops, bottoms = self._terms()
         try:
             sizes = tops / bottoms
@@ -107,33 +117,49 @@ class ExactArray:
         if not self.places.any():
             return tops, bottoms
         up, down = np.maximum(-self.places, 0), np.maximum(self.places, 0)
-        return tops * _tens(up, object), bottoms * _tens(down, object)
+        return tops * _tens(up), bottoms * _tens(down)
 
-    def integer_rows(self, indptr: np.ndarray) -> tuple[np.ndarray, "ExactArray"]:
-        """Integers n and a unit for each row, with |entry k| = n[k] × the unit of its row.
+    def misses(self, indptr: np.ndarray, total: int) -> "ExactArray":
+        """Each row's sum less `total`. Here and below, no row is empty and no entry zero."""
+        integers, units = self._integer_rows(indptr)
+        tops, bottoms = units._terms()
+        tops = (
+            tops * np.add.reduceat(integers._terms()[0] * self.signs, indptr[:-1]) - total * bottoms
+        )
+        return replace(ExactArray.ratios(abs(tops), bottoms), signs=np.sign(tops).astype(np.int8))
 
-        No row is empty and no entry zero. n is int64 if no row's sum overflows, else Python ints.
-        """
+    def weights(self, indptr: np.ndarray, indices: np.ndarray) -> tuple[Weights, "ExactArray"]:
+        """Integer weights and a unit for each row, whose products are these positive numbers."""
+        integers, units = self._integer_rows(indptr)
+        sizes = integers.floats() if integers.is_short else np.array([np.inf])
+        if sizes.max() >= 2**100 or (sizes.max() >= 2**53 and not self.places.any()):
+            return Weights(indptr, indices, integers._terms()[0]), units
+        if sizes.max() < 2**53:  # they are exact, and small weights solve fastest
+            divisors = np.gcd.reduceat(sizes.astype(np.uint64), indptr[:-1])
+            sizes /= divisors.repeat(np.diff(indptr))
+            return Weights(indptr, indices, sizes), replace(
+                units, tops=_product(units.tops, divisors)
+            )
+        # A long decimal becomes two floats, which solve far sooner than a Python int. Products that
+        # wrap round give its last 53 bits. Its size, which is off by under 2**50, gives the rest.
+        tens = (_tens(np.arange(31)) % 2**53).astype(np.uint64)
+        low = (integers.tops * tens[-integers.places] & (2**53 - 1)).astype(np.float64)
+        parts = np.column_stack((np.rint((sizes - low) / 2**53) * 2**53, low)).ravel()
+        kept = np.flatnonzero(parts)
+        return Weights(kept.searchsorted(2 * indptr), indices[kept // 2], parts[kept]), units
+
+    def _integer_rows(self, indptr: np.ndarray) -> tuple["ExactArray", "ExactArray"]:
+        """Integers, and a unit for each row, whose products are the absolute values."""
         starts, lengths = indptr[:-1], np.diff(indptr)
         divisors = np.gcd.reduceat(self.tops, starts)
         multiples = _common_multiples(self.bottoms, indptr)
-        places = np.maximum(np.maximum.reduceat(self.places, starts), 0)
-        shifts = places.repeat(lengths) - self.places
-        factors = [self.tops // divisors.repeat(lengths)]
+        places = np.maximum.reduceat(self.places, starts)
+        tops = self.tops // divisors.repeat(lengths)
         if multiples.max() > 1:
-            factors.append(multiples.repeat(lengths) // self.bottoms)
-        dtype = np.int64 if _fit_int64(factors, shifts, starts) else object
-        integers = _tens(shifts, dtype)
-        for factor in factors:
-            integers *= factor.astype(dtype)
-        tops = divisors.astype(object)
-        if dtype is np.int64:  # small weights solve fastest; long ones would stay long
-            divisors = np.gcd.reduceat(integers, starts)
-            integers //= divisors.repeat(lengths)
-            tops *= divisors
-        bottoms = multiples.astype(object) * _tens(places, object)
-        zeros = np.zeros(len(starts), np.int8)
-        return integers, ExactArray(zeros + 1, tops, bottoms, zeros, zeros)
+            tops = _product(tops, multiples.repeat(lengths) // self.bottoms)
+        ones = np.broadcast_to(np.uint64(1), len(tops))
+        integers = ExactArray.ratios(_narrowed(tops), ones, self.places - places.repeat(lengths))
+        return integers, ExactArray.ratios(divisors, multiples, places)
 
 
 def _digits_shown(value: object) -> int:
@@ -144,12 +170,17 @@ def _digits_shown(value: object) -> int:
 
 
 def _narrowed(integers: np.ndarray) -> np.ndarray:
-    return integers.astype(np.uint64) if integers.max(initial=0) < 2**64 else integers
+    return integers.astype(np.uint64, copy=False) if integers.max(initial=0) < 2**64 else integers
 
 
-def _tens(powers: np.ndarray, dtype: type) -> np.ndarray:
-    """10**powers, for powers ≥ 0."""
-    return np.array([10**power for power in range(powers.max(initial=0) + 1)], dtype)[powers]
+def _product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    dtype = np.uint64 if int(left.max()) * int(right.max()) < 2**64 else object
+    return left.astype(dtype) * right.astype(dtype)
+
+
+def _tens(powers: np.ndarray) -> np.ndarray:
+    """10**powers as Python ints, for powers ≥ 0."""
+    return np.array([10**power for power in range(powers.max(initial=0) + 1)], object)[powers]
 
 
 def _common_multiples(bottoms: np.ndarray, indptr: np.ndarray) -> np.ndarray:
@@ -160,12 +191,3 @@ def _common_multiples(bottoms: np.ndarray, indptr: np.ndarray) -> np.ndarray:
     if not multiples.all() or (multiples.repeat(np.diff(indptr)) % bottoms).any():
         return np.lcm.reduceat(bottoms.astype(object), indptr[:-1])
     return multiples
-
-
-def _fit_int64(factors: list[np.ndarray], shifts: np.ndarray, starts: np.ndarray) -> bool:
-    if shifts.max() > 18 or any(factor.max() >= 2**62 for factor in factors):
-        return False
-    sizes = _tens(shifts, np.float64)
-    for factor in factors:
-        sizes *= factor.astype(np.float64)
-    return bool(np.add.reduceat(sizes, starts).max() < 2**62)

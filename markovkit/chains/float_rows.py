@@ -1,14 +1,11 @@
-"""Compiled passes over rows of floats: their sums, and whether they are short decimals.
+"""Compiled passes over rows of floats: are they positive, and are they short decimals?
 
 `places` is how many decimal places the float type tells apart, and `roundoff` is its precision.
 """
 
-import math
-
 import numpy as np
 
 from markovkit.kernels import inlined, kernel
-from markovkit.numbers.floats import two_sum
 
 
 @kernel
@@ -18,25 +15,6 @@ def all_positive(values: np.ndarray) -> bool:
     for k in range(len(values)):
         faults += not (values[k] > 0) & (values[k] < np.inf)
     return faults == 0
-
-
-@kernel
-def float_misses(indptr: np.ndarray, values: np.ndarray, total: int, roundoff: float) -> np.ndarray:
-    """How far each row's sum is from `total`, less 2 + log₂(length) roundings of the type."""
-    misses = np.zeros(len(indptr) - 1)
-    for i in range(len(misses)):
-        start, end = np.uint64(indptr[i]), np.uint64(indptr[i + 1])
-        miss, errors, positive = -float(total), 0.0, 0.0
-        for k in range(start, end):
-            miss, error = two_sum(miss, values[k])
-            errors += error
-            positive += max(values[k], 0.0)
-        miss = abs(miss + errors)
-        if not positive < np.inf or not miss < np.inf:
-            misses[i] = np.inf
-        elif miss > 2 * roundoff * positive:
-            misses[i] = max(miss - (2 + math.log2(end - start)) * roundoff * positive, 0.0)
-    return misses
 
 
 @kernel

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeGuard
 import numpy as np
 from numpy.typing import ArrayLike
 
+from markovkit.chains.frames import read_frame
 from markovkit.chains.rows import Entries, Values, as_values
 from markovkit.chains.states import Names, distinct, is_list, shown
 from markovkit.errors import InputError, TooLargeError
@@ -48,7 +49,7 @@ def read(source: object, states: Iterable[Hashable] | None = None, rates: bool =
     if isinstance(source, Mapping):
         return _from_mapping(source, states, rates)
     if _is_frame(source):
-        return _from_frame(source, states)
+        return _from_frame(source, states, rates)
     if _is_sympy_matrix(source):
         _require_square(source.shape)
         rows = source.todod()
@@ -201,32 +202,22 @@ def _from_lists(rows: object, states: States | None) -> Table:
     return _table(np.arange(size + 1) * size, np.tile(np.arange(size), size), values, states)
 
 
-def _from_frame(frame: "DataFrame", states: States | None) -> Table:
-    """Columns are matched to rows by label. An axis left as 0, 1, ... takes the other's labels."""
-    rows, columns = distinct(frame.index, "the index"), distinct(frame.columns, "the columns")
-    if rows and set(rows) < set(columns):  # as a cross-tabulation leaves it
-        raise InputError(f"column {shown(next(c for c in columns if c not in rows))} {_NO_ROW}")
-    if len(columns) == len(rows) + 1 and rows == tuple(range(len(rows))):
-        raise InputError(
-            f"the frame must be square, but its shape is {frame.shape}. If its first column holds "
-            "labels, make that the index, as read_csv does with index_col=0"
-        )
-    _require_square(frame.shape)
-    unlabelled = tuple(range(len(rows)))
-    if set(rows) != set(columns):
-        if unlabelled in (rows, columns):
-            rows = columns = columns if rows == unlabelled else rows
-        elif set(map(str, rows)) == set(columns):  # read_csv leaves a header as text
-            by_text = {str(row): row for row in rows}
-            columns = [by_text[column] for column in columns]
-    if states is None or (rows == unlabelled and set(states) != set(rows)):
-        order = rows
-    elif len(order := states) != len(rows):
-        raise InputError(f"there are {len(states)} labels in states, for {len(rows)} rows")
-    row_names, column_names = Names(rows), Names(columns)
-    down = [row_names.index(state, "row label") for state in order]
-    across = [column_names.index(state, "column label") for state in order]
-    return read(frame.to_numpy()[np.ix_(down, across)], order if states is None else states)
+def _from_frame(frame: "DataFrame", states: States | None, rates: bool) -> Table:
+    """`states` gives the order, and confirms absorbing states. It names an unlabelled frame's."""
+
+    def how(_: States) -> str:
+        return "confirm that by listing all the states in states="
+
+    table, _ = read_frame(frame, rates).square(rates, states or (), how)
+    labels, sources, targets = table.rows, table.sources, table.targets
+    if states is not None and len(states) != len(labels):
+        raise InputError(f"there are {len(states)} labels in states, for {len(labels)} rows")
+    if states is not None and (labels != list(range(len(labels))) or set(labels) == set(states)):
+        names = Names(states)
+        order = np.array([names.index(label, "label") for label in labels])
+        sources, targets = order[sources], order[targets]
+    entries, states = from_entries(sources, targets, table.values, states or tuple(labels))
+    return Table(entries if rates else entries.with_loops(), states)
 
 
 def _graph_rows(graph: "Graph", rates: bool) -> dict[Hashable, list[tuple[Hashable, object]]]:

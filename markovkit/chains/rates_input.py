@@ -7,12 +7,13 @@ diagonal is a state's rate to itself. A state with no rate is absorbing.
 
 import numpy as np
 
+from markovkit.chains.row_sums import first_wrong_row
 from markovkit.chains.rows import (
     Entries,
     RowSumError,
-    ScaledRows,
     negative_entry,
     nonzero_numbers,
+    scaled_rows,
 )
 from markovkit.chains.symbolic import SymbolicRates, has_symbols, to_symbolic_rates
 from markovkit.errors import InputError
@@ -30,7 +31,7 @@ def read_rates(entries: Entries) -> Rates | SymbolicRates:
             raise InputError(negative_entry(entries, int(is_misplaced.argmax())))
         _require_zero_sums(entries)
         entries = entries.keep(~is_diagonal)
-    weights, units = ScaledRows(entries.with_loops()).weights()
+    weights, units = scaled_rows(entries.with_loops())
     units.signs[np.diff(entries.indptr) == 0] = 0
     return Rates(weights, units.vector())
 
@@ -38,8 +39,7 @@ def read_rates(entries: Entries) -> Rates | SymbolicRates:
 def _require_zero_sums(entries: Entries) -> None:
     rows = np.flatnonzero(np.diff(entries.indptr))
     indptr = np.append(entries.indptr[rows], entries.indptr[-1])
-    filled = Entries(indptr, entries.indices, entries.values, entries.place)
-    if (wrong := ScaledRows(filled).first_wrong(total=0)) is None:
+    if (wrong := first_wrong_row(indptr, entries.values, 0)) is None:
         return
     row = int(rows[wrong])
     fact = f"{entries.place(row)} of the generator sums to {entries.sum_text(row)}, not 0"

@@ -2,69 +2,89 @@
 
 Let s be the most significant digits that any decimal of the row shows, held between 6 and 15.
 Each decimal or float may be off by half a unit in its s-th significant digit. A fraction may not
-be off at all. A row that shows 15 digits was computed in floats, so each of its entries but the
-largest may be off by a further 10⁻¹² of itself: too little to change the chance of leaving.
+be off at all. A row with no fraction may have been computed in floats. So it may be off by a
+further 2 + log₂(length) roundings, and by 10⁻¹² of all but its largest entry, which is too little
+to change the chance of leaving.
 """
+
+import math
 
 import numpy as np
 
 from markovkit.chains.exact_array import ExactArray
+from markovkit.kernels import kernel
+from markovkit.numbers.floats import two_sum
 
 FEWEST_DIGITS, MOST_DIGITS = 6, 15
 ARITHMETIC_ERROR = 1e-12
 _NUDGE = 1 + 1e-14  # so that a rounded 10**k is not taken for a number just below it
 
 
-def first_wrong_row(
-    indptr: np.ndarray, values: np.ndarray | ExactArray, misses: np.ndarray | ExactArray, total: int
-) -> int | None:
-    """`misses` has each row's sum less the `total` that it should have. No entry is zero."""
-    if isinstance(misses, ExactArray):
-        rows = np.flatnonzero(misses.signs)
-        unexplained = abs(misses[rows].floats())
-    else:
-        rows = np.flatnonzero(misses)
-        unexplained = misses[rows]
-    if not len(rows):
+def first_wrong_row(indptr: np.ndarray, values: np.ndarray | ExactArray, total: int) -> int | None:
+    """The first row that misses `total` by too much. No row is empty, and no entry zero."""
+    floats = values.floats() if isinstance(values, ExactArray) else values
+    roundoff = float(np.finfo(floats.dtype).eps) / 2
+    misses = _unexplained(indptr, floats.astype(np.float64, copy=False), total, roundoff)
+    is_doubtful = misses != 0
+    if isinstance(values, ExactArray):
+        largest = np.maximum.reduceat(abs(floats), indptr[:-1])
+        has_fraction = np.minimum.reduceat(values.digits, indptr[:-1]) == 0
+        if (is_exact := has_fraction | (largest < 1e-280) | (largest > 1e280)).any():
+            own, entries = _rows(indptr, is_exact)
+            exact = values[entries].misses(own, total)
+            is_doubtful[is_exact], misses[is_exact] = exact.signs != 0, abs(exact.floats())
+    if not is_doubtful.any():
         return None
+    own, entries = _rows(indptr, is_doubtful)
+    allowed = _printing_errors(own[:-1], values[entries], total) * (1 + 1e-6)
+    is_doubtful[is_doubtful] = ~(misses[is_doubtful] < allowed)
+    return int(is_doubtful.argmax()) if is_doubtful.any() else None
+
+
+def _rows(indptr: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The `indptr` of the wanted rows alone, and a mask of their entries."""
     lengths = np.diff(indptr)
-    is_doubtful = np.zeros(len(lengths), bool)
-    is_doubtful[rows] = True
-    picked = values[is_doubtful.repeat(lengths)]
-    indptr = np.append(0, lengths[rows].cumsum())
-    if isinstance(picked, ExactArray):
-        sizes, digits = abs(picked.floats()), picked.digits
+    return np.append(0, lengths[wanted].cumsum()), wanted.repeat(lengths)
+
+
+@kernel
+def _unexplained(indptr: np.ndarray, values: np.ndarray, total: int, roundoff: float) -> np.ndarray:
+    """How far each row's sum is from `total`, less what float arithmetic explains."""
+    misses = np.zeros(len(indptr) - 1)
+    for i in range(len(misses)):
+        start, end = np.uint64(indptr[i]), np.uint64(indptr[i + 1])
+        miss, errors, positive, largest = -float(total), 0.0, 0.0, 0.0
+        for k in range(start, end):
+            miss, error = two_sum(miss, values[k])
+            errors += error
+            positive += max(values[k], 0.0)
+            largest = max(largest, values[k])
+        miss = abs(miss + errors) - ARITHMETIC_ERROR * (positive - largest)
+        if not abs(miss) < np.inf:
+            misses[i] = np.inf
+        elif miss > 0:
+            misses[i] = max(miss - (2 + math.log2(end - start)) * roundoff * positive, 0.0)
+    return misses
+
+
+def _printing_errors(starts: np.ndarray, values: np.ndarray | ExactArray, total: int) -> np.ndarray:
+    if isinstance(values, ExactArray):
+        sizes, digits = abs(values.floats()), values.digits
     else:
-        sizes, digits = abs(picked.astype(np.float64)), _digits_of_floats(picked)
-    allowed = _allowances(indptr, sizes, digits, are_probabilities=total == 1)
-    is_wrong = ~(unexplained < allowed * (1 + 1e-6))
-    return int(rows[is_wrong.argmax()]) if is_wrong.any() else None
-
-
-def _allowances(
-    indptr: np.ndarray, sizes: np.ndarray, digits: np.ndarray, are_probabilities: bool
-) -> np.ndarray:
-    starts = indptr[:-1]
-    shown = np.maximum.reduceat(digits, starts).clip(FEWEST_DIGITS, MOST_DIGITS)
-    rounded = np.where((digits > 0) & (sizes < 1e300), sizes, 0)
-    leading = _leading_powers(rounded)
-    if are_probabilities:  # one that is printed as 1 was rounded up to it
+        sizes, digits = abs(values.astype(np.float64)), _digits_of_floats(values)
+    with np.errstate(divide="ignore"):
+        sizes = np.where((digits > 0) & (sizes < 1e300), sizes, 0) * _NUDGE
+        leading = 10.0 ** np.floor(np.log10(sizes))
+    if total == 1:  # a probability that is printed as 1 was rounded up to it
         leading = np.minimum(leading, 0.1)
-    printing = np.add.reduceat(leading, starts) * 5 / 10.0 ** shown.astype(np.float64)
-    others = np.add.reduceat(rounded, starts) - np.maximum.reduceat(rounded, starts)
-    return printing + np.where(shown == MOST_DIGITS, ARITHMETIC_ERROR * others, 0)
-
-
-def _leading_powers(sizes: np.ndarray) -> np.ndarray:
-    """The largest power of ten that is at most each size."""
-    with np.errstate(divide="ignore", over="ignore"):
-        return 10.0 ** np.floor(np.log10(sizes * _NUDGE))
+    shown = np.maximum.reduceat(digits, starts).clip(FEWEST_DIGITS, MOST_DIGITS)
+    return np.add.reduceat(leading, starts) * 5 / 10.0 ** shown.astype(np.float64)
 
 
 def _digits_of_floats(values: np.ndarray) -> np.ndarray:
     """The length of the shortest decimal that each float stands for, within the rule's limits."""
     sizes = abs(values.astype(np.float64)).clip(1e-300, 1e300)
-    mantissas = sizes / _leading_powers(sizes)
+    mantissas = sizes / 10.0 ** np.floor(np.log10(sizes))
     error = float(np.finfo(values.dtype).eps) / 2 + 2.0**-51
     digits = np.full(len(values), MOST_DIGITS)
     longer = np.arange(len(values))

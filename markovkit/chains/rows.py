@@ -13,10 +13,11 @@ from fractions import Fraction
 import numpy as np
 
 from markovkit.chains.exact_array import ExactArray
-from markovkit.chains.float_rows import all_positive, float_misses, scale_decimal_rows
+from markovkit.chains.float_rows import all_positive, scale_decimal_rows
 from markovkit.chains.row_sums import first_wrong_row
 from markovkit.errors import InputError
 from markovkit.matrix.weights import Weights
+from markovkit.numbers.float_mode import require_standard_floats
 from markovkit.numbers.rationals import decimal_text
 
 Values = np.ndarray | ExactArray
@@ -95,11 +96,11 @@ class Entries:
         values = self.values.floats() if isinstance(self.values, ExactArray) else self.values
         if values.dtype == object or not 0 < abs(values).max(initial=0) < 1e300:
             return ""
-        row_miss, column_miss = (
-            abs(np.bincount(groups, values, self.size) - total).max() / (total or abs(values).max())
+        row_miss, column_miss = (  # an empty column is an absorbing state's
+            abs(np.bincount(groups, values)[groups] - total).max() / (total or abs(values).max())
             for groups in (self.sources(), self.indices)
         )
-        if column_miss > min(0.021, row_miss / 5):
+        if column_miss >= min(0.021, row_miss / 5):
             return ""
         advice = (
             f"The matrix's columns sum to {total}: if each column is one state's, transpose it "
@@ -159,14 +160,14 @@ def to_weights(entries: Entries, normalize: bool = False) -> Weights:
         advice = f"If the matrix is a generator, {ASK_FOR_RATES}" if is_generator else ""
         raise RowSumError(negative_entry(entries, int(is_negative.argmax())), advice)
     entries.require_no_empty_row()
-    rows = ScaledRows(entries)
-    if not normalize and (row := rows.first_wrong(total=1)) is not None:
+    if not normalize and (row := first_wrong_row(entries.indptr, entries.values, 1)) is not None:
         raise entries.wrong_sum(row, entries.sum_text(row))
-    return rows.weights()[0]
+    return scaled_rows(entries)[0]
 
 
 def nonzero_numbers(entries: Entries) -> tuple[Entries, np.ndarray]:
     """The entries that are not zero, as finite floats or exact numbers, and which are negative."""
+    require_standard_floats()  # or a tiny entry could pass for zero
     values = entries.values
     if isinstance(values, np.ndarray) and values.dtype == object:
         values = ExactArray.of(values.tolist(), entries.name)
@@ -189,48 +190,14 @@ def negative_entry(entries: Entries, entry: int) -> str:
     return f"{entries.name(entry)} is negative: {text}"
 
 
-class ScaledRows:
-    """Rows of nonzero numbers, none of them empty, each written as weights × a unit."""
-
-    def __init__(self, entries: Entries) -> None:
-        self.entries = entries
-        if isinstance(entries.values, ExactArray):
-            self._integers, self._units = entries.values.integer_rows(entries.indptr)
-
-    def first_wrong(self, total: int) -> int | None:
-        """The first row whose sum misses `total` by more than rounding explains."""
-        indptr, values = self.entries.indptr, self.entries.values
-        misses: Values
-        if isinstance(values, ExactArray):
-            signed = self._integers if total else self._integers * values.signs
-            sums = np.add.reduceat(signed, indptr[:-1]).astype(object) * self._units.tops
-            misses = ExactArray.ratios(sums - total * self._units.bottoms, self._units.bottoms)
-        else:
-            roundoff = _PRECISION[values.itemsize][1]
-            misses = float_misses(indptr, values.astype(np.float64, copy=False), total, roundoff)
-        return first_wrong_row(indptr, values, misses, total)
-
-    def weights(self) -> tuple[Weights, ExactArray]:
-        """The weights and each row's unit, if all entries are positive. Floats are overwritten."""
-        indptr, indices, values = self.entries.indptr, self.entries.indices, self.entries.values
-        if isinstance(values, np.ndarray):
-            floats = values.astype(np.float64, copy=False)
-            units = scale_decimal_rows(indptr, floats, *_PRECISION[values.itemsize])
-            return Weights(indptr, indices, floats), ExactArray.ratios(*units.view(np.uint64))
-        largest = self._integers.max()
-        if largest < 2**53:
-            return Weights(indptr, indices, self._integers.astype(np.float64)), self._units
-        if values.places.any() and int(largest) < 2**106:
-            return _in_two_floats(indptr, indices, self._integers), self._units
-        return Weights(indptr, indices, self._integers.astype(object)), self._units
-
-
-def _in_two_floats(indptr: np.ndarray, indices: np.ndarray, integers: np.ndarray) -> Weights:
-    """A file's 17-digit decimals as two entries each, which solve far sooner than Python ints."""
-    high, low = (integers >> 53).astype(np.int64), (integers & (2**53 - 1)).astype(np.int64)
-    parts = np.column_stack((high * 2.0**53, low))
-    counts = (high > 0).astype(np.int64) + (low > 0)
-    return Weights(np.append(0, counts.cumsum())[indptr], indices.repeat(counts), parts[parts > 0])
+def scaled_rows(entries: Entries) -> tuple[Weights, ExactArray]:
+    """Positive entries, with no row empty, as weights × a unit for each row."""
+    indptr, indices, values = entries.indptr, entries.indices, entries.values
+    if isinstance(values, ExactArray):
+        return values.weights(indptr, indices)
+    floats = values.astype(np.float64, copy=False)
+    units = scale_decimal_rows(indptr, floats, *_PRECISION[values.itemsize])
+    return Weights(indptr, indices, floats), ExactArray.ratios(*units.view(np.uint64))
 
 
 def _short_text(number: Fraction) -> str:

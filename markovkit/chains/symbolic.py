@@ -189,11 +189,6 @@ class SymbolicMatrix:
             row[column] = row[column] + value if column in row else value
         return row
 
-    def substituted(self, values: Mapping[object, object]) -> list[dict[int, "Expr"]]:
-        """The rows as SymPy expressions, with values put in."""
-        put = self.field.substitution(values)
-        return [{j: put(p) for j, p in self.row(i).items()} for i in range(self.graph.size)]
-
 
 @dataclass(frozen=True)
 class SymbolicRates:
@@ -205,6 +200,17 @@ class SymbolicRates:
 
 def _is_symbolic(value: object) -> "TypeGuard[Expr]":
     return hasattr(value, "free_symbols") and not getattr(value, "is_Number", False)
+
+
+def is_zero(formula: object) -> bool:
+    """Is it identically zero? It is an error if that cannot be decided.
+
+    >>> from sympy import Symbol, sqrt
+    >>> p = Symbol("p")
+    >>> is_zero((sqrt(p) + 1) ** 2 - p - 2 * sqrt(p) - 1)
+    True
+    """
+    return not Field([formula]).number(formula, "a formula")
 
 
 def has_symbols(values: Values) -> bool:

@@ -1,38 +1,37 @@
-"""CSV and TSV: the matrix in full, or a list of transitions under `from,to,probability`.
+"""Chains in tables: the matrix in full, or a list of transitions under `from,to,probability`.
 
-A label that is a plain integer is read as an integer. Text that looks like an integer, a comment
-or a formula is written after an apostrophe, as in a spreadsheet.
+A label that is a plain integer is read as an integer. Text that looks like an integer, a comment,
+a heading or a formula is written after an apostrophe, as in a spreadsheet.
 """
 
 import re
-from collections.abc import Hashable, Iterable, Iterator, Sequence
-from itertools import compress
-from typing import Any
+import shlex
+from collections.abc import Hashable, Iterable, Iterator
+from itertools import chain as flatten
+from itertools import islice, starmap
 
 import numpy as np
 
 from markovkit.chains import Chain
-from markovkit.chains.states import Names, distinct, shown
+from markovkit.chains.exact_array import ExactArray
+from markovkit.chains.labelled import Labelled, heading_words, list_columns
+from markovkit.chains.labels import Labels, is_total
+from markovkit.chains.states import distinct, shown
 from markovkit.errors import InputError
-from markovkit.files import PathLike, read_text, spreadsheet_text
+from markovkit.files import PathLike, spreadsheet_text
 from markovkit.formats import cells
-from markovkit.formats.layout import Layout, entry_text, find_matrix
+from markovkit.formats.layout import ZEROS, entry_text, find_matrix, is_entry
 from markovkit.formats.listing import Listing
 from markovkit.formats.scanning import read_numbers
-from markovkit.formats.table_arrays import read_cells
-from markovkit.formats.tables import split_rows
-from markovkit.machine import require_memory
+from markovkit.formats.stored_orbits import mark_orbits, written_sizes
+from markovkit.formats.table_arrays import Cells
+from markovkit.formats.tables import Row, open_table
 
-_BYTES_PER_LETTER = 10
+_TITLE_ROWS = 10
 _INTEGER = re.compile("0|-?[1-9][0-9]{0,99}")
-_ZEROS = frozenset(("", "0", "0.0"))
-_LIST_COLUMNS = (
-    ("from", "source"),
-    ("to", "target"),
-    ("probability", "prob", "p", "weight", "count"),
-)
-
-Found = tuple[Any, Any, list[str], Sequence[Any]]  # sources, targets, entries, states
+_THOUSANDS = re.compile(r"[1-9][0-9]{0,2}[.,][0-9]{3}")
+_DATE = re.compile(r"[0-9]{1,2}[-. ]+[A-Za-z]{3}|[A-Za-z]{3}-[0-9]{2}|([0-9]+[-/.]){2}[0-9 :]+")
+_ORBITS, _ORBIT_SIZE, _RATES = "orbit of", "orbit_size", "rates"
 
 
 def read_table(
@@ -43,108 +42,171 @@ def read_table(
     rates: bool = False,
     absorbing: Iterable[Hashable] = (),
 ) -> tuple[Chain, list[Hashable]]:
-    """The chain, and the states that were made absorbing because they have no entries."""
-    return read(read_text(path), normalize, transpose, rates=rates), []
+    """The chain, and the states that were made absorbing because they have no entries.
 
-
-def read(text: str, normalize: bool, transpose: bool, _: bool = True, rates: bool = False) -> Chain:
-    require_memory(_BYTES_PER_LETTER * len(text), "this table", "Save it as .mtx or .tra.")
-    sources, targets, entries, states = _read_list(text) or _read_matrix(text, normalize)
-    if "," in (joined := "\n".join(entries)) or "%" in joined or "." in joined:
-        if normalize:
-            _refuse_thousands(joined)
-        entries = list(map(entry_text, entries))
-
-    def name(k: int) -> str:
-        return f"the entry in row {shown(states[sources[k]])}, column {shown(states[targets[k]])}"
-
-    listing = Listing(sources, targets, read_numbers(entries, name))
-    listing = listing.transposed() if transpose else listing
-    return listing.to_chain(states, normalize, rates or None)
-
-
-def _refuse_thousands(entries: str) -> None:
-    """Without the row sums as a check, 1,250 could be either of two numbers."""
-    marked = re.findall(r"^.*[.,].*$", entries, re.MULTILINE)
-    doubtful = [cell for cell in marked if re.fullmatch(r"[1-9][0-9]{0,2}[.,][0-9]{3}", cell)]
-    if doubtful and (len(doubtful) == len(marked) or "." in entries):
+    `absorbing` confirms such states where their labels look like mistakes.
+    """
+    reader = _Reader(path, normalize, rates)
+    table = reader.read()
+    table = table.transposed() if transpose else table
+    confirmed = {absorbing} if isinstance(absorbing, str) else set(absorbing)
+    table, made = table.square(reader.rates, confirmed, _how_to_confirm)
+    if unknown := sorted(map(str, confirmed - {*made, *map(str, made)})):
         raise InputError(
-            f"the entry {shown(doubtful[0])} may hold a decimal mark or a thousands separator; "
-            "write the numbers with decimal points and no separators"
+            f"only a state with no entries can be confirmed as absorbing, and {shown(unknown[0])} "
+            f"is not one; they are {shown(made)}"
         )
+    assert isinstance(table.values, ExactArray)
+    listing = Listing(table.sources, table.targets, table.values)
+    states = range(len(table.rows)) if table.rows == list(range(len(table.rows))) else table.rows
+    chain = listing.to_chain(states, normalize, reader.rates or None, absorb=True)
+    if reader.orbit_sizes is not None:
+        mark_orbits(chain, reader.orbit_sizes if len(reader.orbit_sizes) == len(chain) else ())
+    return chain, made
 
 
-def _read_labels(layout: Layout) -> tuple[Sequence[Any], np.ndarray]:
-    """The states, and the number of each column's state."""
-    size = len(layout.rows)
-    labels = layout.row_labels or layout.column_labels
-    states = distinct(map(_read_name, labels), "the labels") if labels else range(size)
-    order: np.ndarray = np.arange(size, dtype=np.int32)
-    if layout.row_labels and layout.column_labels:  # the columns may come in another order or case
-        exact = set(layout.row_labels)
-        by_case = {label.casefold(): label for label in layout.row_labels}
-        matched = (c if c in exact else by_case.get(c.casefold(), c) for c in layout.column_labels)
-        across = distinct(map(_read_name, matched), "the column labels")
-        names = Names(states)
-        order = np.array([names.index(state, "column label") for state in across], np.int32)
-    return states, order
+def _how_to_confirm(labels: Labels) -> str:
+    options = " ".join(f"--absorbing={shlex.quote(str(label))}" for label in labels[:20])
+    more = f", and so on for all {len(labels):,}" if len(labels) > 20 else ""
+    return f"confirm that with absorbing={list(labels[:20])!r}, or {options}{more}"
 
 
-def _read_matrix(text: str, normalize: bool) -> Found:
-    layout = find_matrix(split_rows(text, "the table"), normalize)
-    size, (states, order) = len(layout.rows), _read_labels(layout)
-    lengths, targets = [], []
-    entries: list[str] = []
-    for row in layout.rows:
-        given = row.cells[layout.left : layout.left + size]
-        columns = order
-        if any(zero in given for zero in _ZEROS):
-            wanted = [cell not in _ZEROS for cell in given]
-            columns, given = order[np.array(wanted)], list(compress(given, wanted))
-        lengths.append(len(given))
-        targets.append(columns)
-        entries += given
-    return np.repeat(np.arange(size), lengths), np.concatenate(targets), entries, states
+class _Reader:
+    """Reading a table also shows whether it holds `rates`, and whether its states are orbits."""
+
+    def __init__(self, path: PathLike, normalize: bool, rates: bool) -> None:
+        self._rows, self._separator = open_table(path)
+        self._normalize, self.rates = normalize, rates
+        self.orbit_sizes: list[int] | None = None
+
+    def read(self) -> Labelled:
+        opening = list(islice(self._rows, 2 * _TITLE_ROWS))
+        for top, (_, headings) in enumerate(opening[:_TITLE_ROWS]):
+            below = [row for _, row in opening[top + 1 :]]
+            if below and (columns := _list_header(headings, below, self.rates)):
+                return self._list(Cells.of(flatten(opening[top:], self._rows)), *columns)
+        return self._matrix(list(starmap(Row, flatten(opening, self._rows))))
+
+    def _matrix(self, rows: list[Row]) -> Labelled:
+        layout = find_matrix(rows, sums_are_one=not (self._normalize or self.rates))
+        height, width = len(layout.body), layout.right - layout.left
+        side = layout.side and distinct(map(read_name, layout.side), "the labels of the rows")
+        header = layout.header and distinct(map(read_name, layout.header), "the header")
+        labels = side or header or range(height)
+        self.rates |= layout.corner.removeprefix(_ORBITS).strip() == _RATES and not self._normalize
+        if layout.corner.startswith(_ORBITS):
+            self.orbit_sizes = []
+        texts: list[str] = []
+        for row in layout.body:
+            given = row.cells[layout.left : layout.right]
+            texts += given + [""] * (width - len(given))
+        places = np.divmod(np.arange(len(texts)), width)
+        return self._labelled(labels[:height], (header or labels)[:width], *places, texts)
+
+    def _list(self, table: Cells, source: int, target: int, value: int | None) -> Labelled:
+        """Row 0 is the header."""
+        headings, sources, targets = table.row(0), table.column(source), table.column(target)
+        end = len(table)
+        while end > 1 and not (sources[end - 1] and targets[end - 1]):
+            first, *others = filter(None, table.row(end - 1))
+            is_state = table.words.index(first) in np.append(sources[: end - 1], targets[: end - 1])
+            if is_state or (others and not is_total(first)):
+                break
+            end -= 1  # a total or a note
+        is_broken = (sources == 0) | (targets == 0) | (table.widths <= (value or 0))
+        is_broken[table.rows[table.columns >= table.widths[0]]] = True
+        if is_broken[:end].any() or end == 1:
+            line = table.lines[min(is_broken.argmax() or 1, end)]
+            raise InputError(f"line {line} must give two states and a number")
+        texts = ["1"] * (end - 1) if value is None else table.texts(table.column(value)[1:end])
+        if value is not None and heading_words(headings[value]) & {"rate", "rates", "intensity"}:
+            self.rates |= not self._normalize
+        (rows, sources), (columns, targets) = map(
+            table.first_seen, (sources[1:end], targets[1:end])
+        )
+        if _ORBIT_SIZE in headings:
+            firsts = np.unique(sources, return_index=True)[1] + 1
+            sizes = table.texts(table.column(headings.index(_ORBIT_SIZE))[firsts])
+            self.orbit_sizes = [int(size) for size in sizes if re.fullmatch("[0-9]{1,400}", size)]
+        side, header = (list(map(read_name, table.texts(codes))) for codes in (rows, columns))
+        return self._labelled(side, header, sources, targets, texts)
+
+    def _labelled(
+        self,
+        rows: Labels,
+        columns: Labels,
+        sources: np.ndarray,
+        targets: np.ndarray,
+        texts: list[str],
+    ) -> Labelled:
+        def name(k: int) -> str:
+            place = (
+                f"the entry in row {shown(rows[sources[k]])}, column {shown(columns[targets[k]])}"
+            )
+            if _DATE.fullmatch(texts[k]):
+                return f"a spreadsheet has perhaps turned into a date what was a fraction: {place}"
+            return place
+
+        values = read_numbers(texts, name, entry_text)
+        if (values.signs < 0).any():  # a generator, whose sums are a check
+            self.rates |= not self._normalize
+        else:
+            self._refuse_thousands(texts, values)
+        kept = values.signs != 0
+        return Labelled(rows, columns, sources[kept], targets[kept], values[kept])
+
+    def _refuse_thousands(self, texts: list[str], values: ExactArray) -> None:
+        """1,250 and 1.250 could each be either of two numbers, unless another entry tells."""
+        sizes = values.floats()
+        could_be = (sizes >= 1) & (sizes < 1000) & (values.digits > 3) & (values.digits < 7)
+        if self._separator is None or not could_be.any():
+            return
+        for mark in ".,":
+            marked = [text for text in set(texts) if mark in text]
+            if not all(map(_THOUSANDS.fullmatch, marked)):
+                continue
+            if mark == "." and self._separator == ",":  # as no program writes 1.250 beside 700
+                marked = [text for text in marked if text.endswith("0")]
+            if not (self._normalize or self.rates):
+                marked = [text for text in marked if text != f"1{mark}000"]
+            if marked:
+                text = min(marked)
+                raise InputError(
+                    f"the entry {shown(text)} may hold a decimal mark or a thousands separator; "
+                    f"write all such entries as {text.replace(mark, '')} or as {text}0"
+                )
 
 
-def _read_list(text: str) -> Found | None:
-    opening = set(re.findall("[a-z]+", text[: 2**17].lower()))
-    if any(opening.isdisjoint(names) for names in _LIST_COLUMNS):
+def _list_header(
+    headings: list[str], below: list[list[str]], rates: bool
+) -> tuple[int, int, int | None] | None:
+    """A matrix can have states called start and end too, but it has numbers under them."""
+    if not (columns := list_columns(headings, rates)):
         return None
-    table = read_cells(text, "the table")
-    for top in range(1, min(len(table), 10) + 1):
-        words = [cell.lower() for cell in table.row(top - 1)]
-        columns = [[k for k, word in enumerate(words) if word in names] for names in _LIST_COLUMNS]
-        if all(len(found) == 1 for found in columns):
-            break
-    else:
-        return None
-    sources, targets, entries = (table.column(column)[top:] for (column,) in columns)
-    is_broken = (sources == 0) | (targets == 0) | (table.widths[top:] <= columns[2][0])
-    is_extra = (table.columns >= table.widths[top - 1]) & (table.rows >= top)
-    is_broken[table.rows[is_extra] - top] = True
-    if is_broken.any():
-        line = table.lines[top + is_broken.argmax()]
-        raise InputError(f"line {line} must give two states and a probability")
-    codes, positions = table.first_seen(np.append(sources, targets))
-    texts = [entry or "0" for entry in table.texts(entries)]
-    return (
-        positions[: len(texts)],
-        positions[len(texts) :],
-        texts,
-        list(map(_read_name, table.texts(codes))),
-    )
+    if len(below[0]) == len(headings) + 1 and below[0][0] == "1" and below[0][-1]:
+        headings.insert(0, "")  # R gives its row numbers no heading
+        columns = list_columns(headings, rates) or columns
+    ends = [row[k] for row in below for k in columns[:2] if k < len(row)]
+    if not all(is_entry(cell) or cell in ZEROS for cell in ends):
+        return columns
+    names = {headings[k].lower() for k in columns[:2]}
+    if names in ({"from", "to"}, {"source", "target"}) and columns[2] is not None:
+        return columns
+    has_side = any(row[0] in headings[1:] and not is_entry(row[0]) for row in below)
+    is_square = columns[2] is None and len(below) == 2
+    are_integers = all(re.fullmatch(r"(-?[0-9]+(\.0)?)?", cell) for cell in ends)
+    return columns if are_integers and not has_side and not is_square else None
 
 
-def _read_name(cell: str) -> int | str:
+def read_name(cell: str) -> int | str:
     if _INTEGER.fullmatch(cell):
         return int(cell)
     return cell[1:] if cell.startswith("'") and _guarded(cell[1:]) == cell else cell
 
 
 def _guarded(text: str) -> str:
-    is_keyword = any(text.lower() in names for names in _LIST_COLUMNS[:2])
-    if not text or text[0].isspace() or text[0] == "#" or is_keyword or _INTEGER.fullmatch(text):
+    is_heading = text.lower() in ("from", "source", "to", "target")
+    if not text or text[0].isspace() or text[0] == "#" or is_heading or _INTEGER.fullmatch(text):
         return "'" + text
     return spreadsheet_text(text)
 
@@ -152,27 +214,47 @@ def _guarded(text: str) -> str:
 def _name_cell(name: int | str) -> str:
     if isinstance(name, int):
         return str(name)
-    if name != name.rstrip() or "\r" in name:
+    if name != name.rstrip() or "\r" in name or "\0" in name:
         raise InputError(f"a table would lose the white space in the state {shown(name)}; use .mtx")
     text = _guarded(name)
     return '"' + text.replace('"', '""') + '"' if re.search('[,;|\t\n"]', text) else text
 
 
 def write(chain: Chain, separator: str, sparse: bool) -> Iterator[str]:
-    size = len(chain)
     names = cells.state_names(chain)
-    labels = list(map(_name_cell, names or range(size)))
+    labels = list(map(_name_cell, names or range(len(chain))))
     if sparse:
-        yield separator.join(column[0] for column in _LIST_COLUMNS) + "\n"
-        line_of = separator.join(("{}", "{}", "{}\n")).format
-        for sources, targets, texts in cells.batches(chain, cells.fraction):
-            ends = map(labels.__getitem__, sources), map(labels.__getitem__, targets)
-            yield "".join(map(line_of, *ends, texts))
-        return
-    if names:
-        yield separator.join(["state", *labels]) + "\n"
-    for label, row in zip(labels, cells.text_rows(chain), strict=True):
-        line = ["0"] * size
+        lines = _list_lines(chain, labels)
+    else:
+        is_plain = not names and not chain.is_continuous and chain.orbit_sizes is None
+        lines = _matrix_lines(chain, labels, is_plain)
+    return (separator.join(line) + "\n" for line in lines)
+
+
+def _list_lines(chain: Chain, labels: list[str]) -> Iterator[list[str]]:
+    header = ["from", "to", "rate" if chain.is_continuous else "probability"]
+    sizes = list(map(str, written_sizes(chain))) or [""] * len(chain)
+    width = 3 if chain.orbit_sizes is None else 4
+    yield [*header, _ORBIT_SIZE][:width]
+    for state, row in enumerate(cells.text_rows(chain)):
+        for column, text in row or [(state, "0")]:  # a state that never fires keeps its place
+            yield [labels[state], labels[column], text, sizes[state]][:width]
+
+
+def _matrix_lines(chain: Chain, labels: list[str], is_plain: bool) -> Iterator[list[str]]:
+    """Rates are written as the generator, unless that would lose a state's rate to itself."""
+    corner = [_ORBITS] if chain.orbit_sizes is not None else []
+    is_generator = False
+    if chain.is_continuous:
+        jump, fires = chain.rates.jump, chain.rates.fires
+        is_generator = not fires[jump.indices[jump.sources() == jump.indices]].any()
+        corner.append(_RATES)
+    if not is_plain:
+        yield [" ".join(corner) or "state", *labels]
+    for state, row in enumerate(cells.text_rows(chain)):
+        line = ["0"] * len(chain)
         for column, text in row:
             line[column] = text
-        yield separator.join([label, *line] if names else line) + "\n"
+        if is_generator:
+            line[state] = cells.fraction(*(-chain.rates.total(state)).as_integer_ratio())
+        yield line if is_plain else [labels[state], *line]

@@ -23,7 +23,6 @@ VERSION = 1
 
 _PAYOFF = re.compile(r"pay.?offs?", re.IGNORECASE)
 _JSON_KEY = re.compile(r'"payoffs"\s*:')
-_COMMENT_LINE = re.compile(r"^[ \t]*(#|//).*", re.MULTILINE)  # no JSON string spans lines
 _NOTE = re.compile(r"(note|comment|remark)s?", re.IGNORECASE)
 
 
@@ -38,7 +37,7 @@ def read_game(path: PathLike) -> Game:
 
 
 def _from_json(text: str) -> Game:
-    content = parse_json(_COMMENT_LINE.sub("", text), "the game")
+    content = parse_json(text, "the game")
     if not isinstance(content, dict) or not isinstance(content.get("payoffs"), list):
         raise InputError('a game is an object whose "payoffs" lists an array for each player')
     if to_fraction(content.get("version", VERSION), "the version") != VERSION:

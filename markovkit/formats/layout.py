@@ -1,164 +1,242 @@
-"""Finding the square matrix among a table's titles, margins and labels.
+"""Finding the matrix among a table's titles, margins and labels.
 
-A layout is taken only if the table's shape fits it exactly. Labels that are numbers must be whole
-and distinct, and count as labels only where they could not be entries.
+The *header* is the row that labels the columns, and the *side* is the column that labels the rows.
+Either may be missing. Numbers count as labels only where they could not well be entries.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 
+from markovkit.chains.labels import as_integer, is_missing, is_total, likeness
 from markovkit.errors import InputError
 from markovkit.formats.tables import Row, is_number, with_decimal_point
 from markovkit.numbers.rationals import to_fraction
 
-_TOTALS = ("total", "totals", "sum", "all")
-_DATE = re.compile(r"[0-9]{1,2}[-. ]+[A-Za-z]{3}|[A-Za-z]{3}-[0-9]{2}|([0-9]+[-/.]){2}[0-9]+")
+ZEROS = ("", "-", "\N{EN DASH}", "\N{EM DASH}")
+
+_GROUPED = re.compile(r"[1-9][0-9]{0,2}([\s'’][0-9]{3})+([.,][0-9]+)?")  # 12 500
 
 
 @dataclass(frozen=True)
 class Layout:
-    """The matrix is row.cells[left : left + len(rows)] for each of the rows."""
+    """The entries are row.cells[left:right] for each row of the body."""
 
-    rows: list[Row]
+    body: list[Row]
     left: int
-    row_labels: list[str] | None
-    column_labels: list[str] | None
+    right: int
+    side: list[str] | None = None
+    header: list[str] | None = None
+    corner: str = ""
 
 
-def find_matrix(rows: list[Row], normalize: bool) -> Layout:
-    """`normalize` says that the rows need not sum to 1, so that their sums are no clue."""
+def find_matrix(rows: list[Row], sums_are_one: bool) -> Layout:
+    """Unless `sums_are_one`, the sums of the rows are no clue to what is an entry."""
     above, body = _without_titles(rows)
-    if above and body:
-        above, *body = _without_totals([above, *body], normalize)
-    elif body:
-        body = _without_totals(body, normalize)
     if not body:
         raise InputError("it holds no rows of numbers" if rows else "the file is empty")
-    for layout in _candidates(above, body, normalize):
-        right = layout.left + len(layout.rows)
-        if all(len(row.cells) >= right and not any(row.cells[right:]) for row in layout.rows):
-            return layout
-    raise InputError(_misshapen(above, body))
+    layout = above and _under(above, body)
+    if not layout and len(body) > 1 and _is_header(body, sums_are_one):
+        above, *body = body
+        if not (layout := _under(above, body)):
+            raise InputError(_misshapen(above, body))
+    if not layout and above and _share(_filled(above), _column(body, _margin(body))):
+        raise InputError(_misshapen(above, body))  # it is a header, and no title
+    if not layout and above and len(_filled(above)) == len(body[0].cells) > len(body):
+        raise InputError(_misshapen(None, body))
+    return layout or _without_header(body, sums_are_one)
 
 
 def is_entry(cell: str) -> bool:
-    return is_number(cell.removesuffix("%").rstrip())
+    return bool(cell) and is_number(entry_text(cell))
 
 
 def entry_text(cell: str) -> str:
-    """A decimal comma becomes a point, and a percentage a plain number."""
-    if cell.endswith("%") and is_entry(cell) and not set(cell) & set("/eE"):
-        return with_decimal_point(cell[:-1].rstrip()) + "e-2"
-    return with_decimal_point(cell)
+    """As a plain number, if it has a decimal comma or a percent sign, or is a blank or a dash."""
+    if cell in ZEROS:
+        return "0"
+    text = re.sub(r"[\s'’]", "", cell) if _GROUPED.fullmatch(cell) else cell
+    text = text.replace("\N{MINUS SIGN}", "-")
+    if is_number(bare := text.removesuffix("%").rstrip()) and not set(bare) & set("/eE"):
+        return with_decimal_point(bare) + ("e-2" if text.endswith("%") else "")
+    return with_decimal_point(text)
 
 
-def _filled(row: Row) -> list[str]:
-    return list(filter(None, row.cells))
-
-
-def _is_text(row: Row) -> bool:
-    return not any(map(is_entry, row.cells))
+# Titles and headers
 
 
 def _without_titles(rows: list[Row]) -> tuple[Row | None, list[Row]]:
-    """The last row above the numbers, which may label the columns, and the rows of numbers."""
-    first, end = 0, len(rows)
+    """The row above the numbers that may be a header, and the rows of numbers."""
+    first, end, above = 0, len(rows), None
     while first < end:
         row, filled = rows[first], _filled(rows[first])
+        if above and filled[0] in above.cells[_start(row) + 1 :] and len(row.cells) > 1:
+            break  # a state's row, though it has no numbers
         # A title may hold a number, as in "Weather, 2024".
         stands_apart = len(row.cells) < len(rows[-1].cells) and len(filled) <= 2
         is_over_text = first + 2 < end and _is_text(rows[first + 1]) and len(filled) <= 2
         is_over_text = is_over_text and (first == 0 or _is_text(rows[first - 1]) or stands_apart)
         if not (_is_text(row) or (not is_entry(filled[0]) and (stands_apart or is_over_text))):
             break
+        if len(filled) > 1 or not above or len(_filled(above)) == 1:
+            above = row
         first += 1
-    while first < end and _is_text(rows[end - 1]) and len(_filled(rows[end - 1])) == 1:
-        end -= 1  # a note below the table
-    return rows[first - 1] if first else None, rows[first:end]
+    while first < end and _is_text(note := rows[end - 1]):
+        if len(_filled(note)) > 1 and len(note.cells) == len(rows[first].cells):
+            break
+        end -= 1
+    return above, rows[first:end]
 
 
-def _without_totals(rows: list[Row], normalize: bool) -> list[Row]:
-    """Drop a last row or column of sums. With both, the name could be a state's."""
-    header = _filled(rows[0])
-    below = len(rows) > 1 and _filled(rows[-1])[0].lower() in _TOTALS
-    beside = header[-1].lower() in _TOTALS
-    if below and beside and normalize:
-        raise InputError("its last row and column look like totals; delete them or rename them")
-    if beside and not below and len(header) >= len(rows):
-        end = rows[0].cells.index(header[-1])
-        if not any(row.cells[end:][:1] == [""] or not any(row.cells[:end]) for row in rows):
-            return [Row(row.line, row.cells[:end]) for row in rows]
-    is_state = below and _filled(rows[-1])[0] in header
-    return rows[:-1] if below and not beside and not is_state else rows
+def _is_header(body: list[Row], sums_are_one: bool) -> bool:
+    """Is the first row a header, though it holds numbers?"""
+    top, rest = body[0], [row for row in body[1:] if len(_filled(row)) > 1 or not _is_text(row)]
+    labels, margin = _filled(top), _margin(body)
+    if not rest or len(set(labels[1:])) < len(labels) - 1:
+        return False
+    for k in (_start(top), _end(top) - 1):
+        if not is_entry(top.cells[k]) and not is_missing(top.cells[k]):
+            others = top.cells[:k] + top.cells[k + 1 :]
+            if _could_label(column := _column(rest, k)) and _share(column, others):
+                return _same(column, others) or not _are_distributions(row.cells for row in body)
+    side = _column(rest, margin)
+    if _could_label(side) and _start(top) > margin:
+        return _is_header_over_side(body, labels, side, sums_are_one)
+    if _could_label(side) and len(top.cells) == len(rest[0].cells) - 1:  # as R writes it
+        return set(map(likeness, side)) <= set(map(likeness, labels))
+    if _could_label(side) and labels[0] == "0" and _same(labels[1:], side):  # as MATLAB needs it
+        inner = [row.cells[margin + 1 :] for row in rest]
+        return _are_distributions(inner) and not all(_are_integers(_filled(row)) for row in rest)
+    if len(labels) != len(rest) or len(set(labels)) < len(labels) or len(labels) < 2:
+        return False
+    if not all(map(is_entry, labels)):
+        return all(is_entry(cell) for cell in side if cell)
+    if sums_are_one:
+        return _are_integers(labels) and not _are_distributions([labels])
+    return _is_index(labels)
 
 
-def _candidates(above: Row | None, body: list[Row], normalize: bool) -> Iterator[Layout]:
-    size = len(body)
-    margin = min(row.cells.index(next(filter(None, row.cells))) for row in body)
-    column, top = [row.cells[margin] for row in body], _filled(body[0])
-    header = _filled(above) if above else []
-    names = header[-size:] if len(header) in (size, size + 1) else None
-
-    # A header that holds numbers, over the same labels down the side.
-    across, corner = top[1 - size :], column[0]
-    is_repeated = size > 1 and set(across) == set(column[1:]) and len(set(across)) == size - 1
-    if is_repeated and not is_entry(corner):
-        is_plain = corner or not all(map(is_entry, across))
-        if is_plain or _is_header(body, normalize):
-            yield Layout(body[1:], margin + 1, column[1:], across)
-
-    # Labels down the side.
-    if all(column) and names and set(names) == set(column):
-        yield Layout(body, margin + 1, column, names)
-    elif all(column) and not all(map(is_entry, column)):
-        yield Layout(body, margin + 1, column, names if size > 1 else None)
-    elif _are_numerals(column) and names:  # a frame's index, beside named columns
-        yield Layout(body, margin + 1, None, names)
-    elif _are_numerals(column) and not normalize:
-        yield Layout(body, margin + 1, column, None)
-
-    # No labels down the side. Blank columns there are a margin, or states that no row leads to.
-    if above and names and (left := above.cells.index(names[0])) <= margin:
-        yield Layout(body, left, None, names)
-    else:
-        yield from (Layout(body, left, None, None) for left in _lefts(body, margin))
-    could_name = _are_numerals(top) or not all(map(is_entry, top))
-    if len(top) == size - 1 > 1 and could_name and not normalize and not _sums_to_one(top):
-        yield Layout(body[1:], body[0].cells.index(top[0]), None, top)
+def _is_header_over_side(
+    body: list[Row], labels: list[str], side: list[str], sums_are_one: bool
+) -> bool:
+    """The corner is blank. It could be a zero of a matrix that has no labels."""
+    if not all(map(is_entry, labels + side)):
+        return _share(labels, side)
+    is_same = _same(labels, side)
+    if not (is_same or _are_integers(labels + side)) or _are_distributions(r.cells for r in body):
+        return False
+    margin, end = _margin(body), _end(body[0])
+    inner = [row.cells[margin:end] for row in body]
+    if len(body) != end - margin or all(all(cells) for cells in inner[1:]):
+        return True
+    if sums_are_one:
+        return is_same or _are_distributions(cells[1:] for cells in inner[1:])
+    if not is_same and not any(cells[k] for k, cells in enumerate(inner) if k < len(cells)):
+        return False  # rates, with a blank diagonal
+    raise InputError(
+        "its first row and column could be labels or entries; write 0 in the top left cell "
+        "if they are entries, or a word such as 'from' if they are labels"
+    )
 
 
-def _lefts(body: list[Row], margin: int) -> Iterator[int]:
-    """Where an unlabelled matrix starts. Blank columns on both sides can leave that open."""
-    size, width = len(body), min(len(row.cells) for row in body)
-    used = max(next(k for k in range(len(row.cells), 0, -1) if row.cells[k - 1]) for row in body)
-    lefts = range(max(used - size, 0), min(margin, width - size) + 1)
+# The matrix
+
+
+def _under(above: Row, body: list[Row]) -> Layout | None:
+    """The layout with this header, if it fits."""
+    # A lone word, such as the name that pandas gives the side, is no row.
+    body = [row for row in body if len(_filled(row)) > 1 or not _is_text(row) or _names(above, row)]
+    if not body:
+        return None
+    if _lacks_corner(above, body):
+        above = Row(above.line, ["", *above.cells])
+    cells, left, right = above.cells, _start(above), _end(above)
+    if "" in cells[left:right] or any(_end(row) > right for row in body):
+        return None
+    if any(len(row.cells) < right and not _is_text(row) for row in body):
+        return None
+    at = _side_under(above, body)
+    if at is None:
+        is_square = len(body) == _count_states(cells[left:right])
+        return (
+            Layout(body, left, right, None, cells[left:right])
+            if is_square and left <= _margin(body)
+            else None
+        )
+    side, corner = _column(body, at), cells[at]
+    left, right = left + (at == left), right - (at == right - 1)
+    remarks = list(filter(None, _column(body, right - 1)))
+    if remarks and not any(map(is_entry, remarks)) and not _share([cells[right - 1]], side):
+        right -= not any(map(is_missing, remarks))
+    if left >= right or (len(_filled(above)) == 1 and len(body) > 1):
+        return None
+    header = cells[left:right]
+    is_index = _is_index(side, gaps=True) and set(map(as_integer, side)).isdisjoint(
+        map(as_integer, header)
+    )
+    if is_index and len(body) == _count_states(header):
+        return Layout(body, left, right, None, header, corner)
+    return Layout(body, left, right, side, header, corner)
+
+
+def _lacks_corner(above: Row, body: list[Row]) -> bool:
+    """Does the header begin over the side, and so stand one place too far left?"""
+    labels, side = _filled(above), _column(body, _margin(body))
+    if _start(above) != _margin(body) or max(len(row.cells) for row in body) <= _end(above):
+        return False
+    is_state = labels[0] not in labels[1:] and _share(labels[:1], side)
+    if max(map(_end, body)) > _end(above):
+        return is_state or (_is_index(side) and len(side) == len(labels))
+    return is_state and len(body[0].cells) > len(above.cells)
+
+
+def _side_under(above: Row, body: list[Row]) -> int | None:
+    """The column of the side: left of the header, under its first cell or under its last."""
+    cells, left, right = above.cells, _start(above), _end(above)
+    outside = _column(body, left - 1) if left else [""]
+    if all(outside) and not _is_index(outside):
+        return left - 1
+    for k in (left, right - 1):
+        column, others = _column(body, k), cells[left:k] + cells[k + 1 : right]
+        if not all(column) or not others or is_entry(cells[k]):
+            continue
+        is_shared, is_alone = _share(column, others), not all(outside)
+        if not any(is_entry(cell) or is_missing(cell) for cell in column):
+            is_side = is_shared or is_alone
+        elif _could_label(column) and _same(column, others):
+            is_side = cells[k] not in outside
+        else:
+            is_side = _could_label(column) and is_shared and is_alone
+            is_side = is_side and not _are_distributions(row.cells for row in body)
+        if is_side:
+            return k
+    if all(outside):
+        return left - 1
+    is_numbered = _is_index(_column(body, left)) and not _are_distributions(r.cells for r in body)
+    return left if is_numbered and len(body) == _count_states(cells[left + 1 : right]) else None
+
+
+def _without_header(body: list[Row], sums_are_one: bool) -> Layout:
+    margin, used = _margin(body), max(map(_end, body))
+    width = min(len(row.cells) for row in body)
+    first, last = _column(body, margin), _column(body, used - 1)
+    size = _count_states(first)
+    is_numbered = sums_are_one and _are_integers(first) and _could_label(first)
+    has_side = all(first) and (is_numbered or not all(map(is_entry, first)))
+    if has_side and used <= margin + 1 + size <= width:
+        return Layout(body, margin + 1, margin + 1 + size, first)
+    if all(last) and not any(map(is_entry, last)) and used - 1 - margin == len(body):
+        return Layout(body, margin, used - 1, last)
+    # Blank columns on the left are a margin, or states that no row leads to.
+    lefts = range(max(used - len(body), 0), min(margin, width - len(body)) + 1)
     if len(lefts) > 1:
         raise InputError(
             "it has blank columns on both sides, so it is unclear which column is the first; "
             "write 0 in the blank cells of the matrix"
         )
-    return iter(lefts)
-
-
-def _are_numerals(cells: list[str]) -> bool:
-    whole = all(cell.removeprefix("-").isdecimal() for cell in cells)
-    return whole and len(set(cells)) == len(cells)
-
-
-def _sums_to_one(cells: list[str]) -> bool:
-    numbers = (to_fraction(entry_text(cell), "an entry") for cell in cells if is_entry(cell))
-    return 0.999 < sum(numbers) < 1.001
-
-
-def _is_header(body: list[Row], normalize: bool) -> bool:
-    """Under a blank corner, the first row and column match. Are they labels, or entries?"""
-    if normalize and any("" in row.cells[1 : len(body)] for row in body[1:]):
-        raise InputError(
-            "its first row and column could be labels or entries; write 0 in the top left cell "
-            "if they are entries, or a word such as 'from' if they are labels"
-        )
-    return not all(_sums_to_one(row.cells) for row in body)
+    if not lefts:
+        raise InputError(_misshapen(None, body))
+    return Layout(body, lefts[0], lefts[0] + len(body))
 
 
 def _misshapen(above: Row | None, body: list[Row]) -> str:
@@ -167,16 +245,83 @@ def _misshapen(above: Row | None, body: list[Row]) -> str:
     for row in body:
         if len(row.cells) != usual:
             return f"line {row.line} has {len(row.cells)} cells, but other rows have {usual}"
-    if len(body) == usual + 1 and _are_numerals(body[0].cells):
+    if above:
+        return f"the labels on line {above.line} do not stand one above each column of numbers"
+    if len(body) == usual + 1 and _are_integers(body[0].cells):
         return (
             f"the matrix must be square, so line {body[0].line} is a header or a row too many; "
             "delete it, or add the same labels as a first column"
         )
-    for cell in above.cells if above else ():
-        if _DATE.fullmatch(cell):
-            return f"{cell!r} looks like a fraction that a spreadsheet has turned into a date"
     return (
-        f"the matrix must be square, but lines {body[0].line} to {body[-1].line} hold "
-        f"{len(body)} rows of {usual} cells. Besides the matrix, a table may have a row of labels "
-        "above it and a column of labels on its left, and nothing else."
+        f"lines {body[0].line} to {body[-1].line} hold {len(body)} rows of {usual} cells. A matrix "
+        "must be square, unless both its rows and its columns have labels. A list of transitions "
+        "needs the header from,to,probability"
+    )
+
+
+# Rows, columns and labels
+
+
+def _filled(row: Row) -> list[str]:
+    return list(filter(None, row.cells))
+
+
+def _start(row: Row) -> int:
+    return next(k for k, cell in enumerate(row.cells) if cell)
+
+
+def _end(row: Row) -> int:
+    return next(k for k in range(len(row.cells), 0, -1) if row.cells[k - 1])
+
+
+def _margin(body: list[Row]) -> int:
+    return min(map(_start, body))
+
+
+def _column(body: list[Row], k: int) -> list[str]:
+    return [row.cells[k] if k < len(row.cells) else "" for row in body]
+
+
+def _is_text(row: Row) -> bool:
+    return not any(map(is_entry, row.cells))
+
+
+def _names(above: Row, row: Row) -> bool:
+    return _filled(row)[0] in above.cells[1:]
+
+
+def _count_states(labels: list[str]) -> int:
+    return len(labels) - (len(labels) > 1 and is_total(labels[-1]))
+
+
+def _could_label(cells: list[str]) -> bool:
+    return all(cells) and len(set(cells)) == len(cells)
+
+
+def _share(labels: list[str], others: list[str]) -> bool:
+    return not set(map(likeness, filter(None, labels))).isdisjoint(map(likeness, others))
+
+
+def _same(labels: list[str], others: list[str]) -> bool:
+    return set(map(likeness, labels)) == set(map(likeness, filter(None, others)))
+
+
+def _are_integers(cells: list[str]) -> bool:
+    return all(isinstance(as_integer(cell), int) for cell in cells)
+
+
+def _is_index(cells: list[str], gaps: bool = False) -> bool:
+    """Do they count up from 0 or 1, or with `gaps` just increase?"""
+    if not all(cell.isascii() and cell.isdigit() and len(cell) < 19 for cell in cells):
+        return False
+    numbers = list(map(int, cells))
+    is_full = numbers[0] <= 1 and numbers[-1] - numbers[0] == len(numbers) - 1
+    return numbers == sorted(set(numbers)) and (gaps or is_full)
+
+
+def _are_distributions(rows: Iterable[list[str]]) -> bool:
+    """Do the numbers in each row sum to about 1?"""
+    numbers = (map(entry_text, filter(is_entry, cells)) for cells in rows)
+    return all(
+        0.999 < sum(to_fraction(text, "an entry") for text in own) < 1.001 for own in numbers
     )

@@ -11,7 +11,7 @@ from markovkit.chains.exact_array import ExactArray
 from markovkit.chains.rows import RowSumError
 from markovkit.chains.states import distinct, shown
 from markovkit.errors import InputError, TooLargeError
-from markovkit.formats.scanning import Words, read_numbers
+from markovkit.formats.scanning import Words
 from markovkit.machine import require_memory
 
 MAX_STATES = 2**31 - 1
@@ -41,11 +41,6 @@ class Listing:
             np.append(self.targets, self.sources[off]),
             ExactArray.joined(self.values, self.values[off]),
         )
-
-    def with_loops(self, size: int) -> "Listing":
-        loops = np.setdiff1d(np.arange(size), self.sources)
-        values = ExactArray.joined(self.values, ExactArray.of([1] * len(loops), str))
-        return Listing(np.append(self.sources, loops), np.append(self.targets, loops), values)
 
     def to_chain(
         self,
@@ -88,7 +83,7 @@ class Lines:
     actions: bool = False
     pattern: bool = False  # no number is written, and each entry is 1
 
-    def read(self, text: str, start: int, compiled: bool = True) -> Listing:
+    def read(self, text: str, start: int) -> Listing:
         """The entries in text[start:]."""
         words = Words(text, start, self.comment)
         firsts = words.firsts
@@ -147,14 +142,3 @@ def require_count(found: int, declared: int) -> None:
 
 def whole_number(word: str) -> int | None:
     return int(word) if word.isascii() and word.isdigit() and len(word) <= 100 else None
-
-
-COMPILED_FROM = 0
-
-
-class Unusual(Exception):
-    pass
-
-
-def from_cells(sources: np.ndarray, targets: np.ndarray, cells: list[str], _: bool) -> Listing:
-    return Listing(sources, targets, read_numbers(cells, lambda k: f"entry {k + 1}"))

@@ -6,6 +6,7 @@ whose digits fit 64 bits. Any other word goes to `ExactArray.of`, which reads it
 
 import re
 from collections.abc import Callable, Sequence
+from functools import cache
 
 import numpy as np
 
@@ -32,17 +33,13 @@ class Words:
     def __init__(self, text: str, start: int = 0, comment: str = "", blanks: str = "") -> None:
         require_memory(12 * len(text), "reading this file", "Use a smaller one.")
         self._lines_before = text.count("\n", 0, start)
-        text = f" {text[start:]}\n"
-        self._text = re.sub(re.escape(comment) + ".*", "", text) if comment else text
+        text = text[start:] + "\n"
+        self._text = (
+            re.sub(re.escape(comment) + ".*", "", text) if comment[:1] in text and comment else text
+        )
         self._data = _as_bytes(self._text, blanks)
-        is_word = self._data > _SPACE
-        edges = np.flatnonzero(is_word[1:] != is_word[:-1])
-        edges += 1
-        self._starts, self._ends = edges[0::2], edges[1::2]
-        before = np.append(0, edges.searchsorted(np.flatnonzero(self._data == _NEWLINE), "right"))
-        counts = np.diff(before // 2)
-        self.firsts: np.ndarray = before[:-1][counts > 0] // 2
-        self.counts: np.ndarray = counts[counts > 0]
+        self._starts, self._ends, self.firsts = _split(self._data)
+        self.counts: np.ndarray = np.diff(self.firsts, append=len(self._starts))
 
     def __len__(self) -> int:
         return len(self._starts)
@@ -84,12 +81,17 @@ class Words:
         return self._text[start : self._text.find("\n", start)].strip()
 
 
-def read_numbers(texts: Sequence[str], name: Callable[[int], str]) -> ExactArray:
-    """`name(k)` says where text k is, for a message."""
+def read_numbers(
+    texts: Sequence[str], name: Callable[[int], str], plain: Callable[[str], str] = str
+) -> ExactArray:
+    """`name(k)` says where text k is, for a message. `plain` rewrites a text that is no number."""
+    plain = cache(plain)
     lengths = np.fromiter(map(len, texts), np.int64, len(texts))
     ends = (lengths + 1).cumsum() - 1
     data = _as_bytes(" ".join(texts) + " ")
-    return _scan(data, ends - lengths, ends, lambda at: [texts[k] for k in at.tolist()], name)
+    return _scan(
+        data, ends - lengths, ends, lambda at: [plain(texts[k]) for k in at.tolist()], name
+    )
 
 
 def _as_bytes(text: str, blanks: str = "") -> np.ndarray:
@@ -115,6 +117,27 @@ def _scan(
     order[unread] = len(numbers) + np.arange(len(unread))
     rest = ExactArray.of(texts(unread), lambda k: name(int(unread[k])))
     return ExactArray.joined(numbers, rest)[order]
+
+
+@kernel
+def _split(data: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Where each word starts and ends, and which words open a line. `data` ends with a newline."""
+    words = int(data[0] > _SPACE)
+    for k in range(len(data) - 1):
+        words += (data[k] <= _SPACE) & (data[k + 1] > _SPACE)
+    starts, ends = np.empty(words, np.int64), np.empty(words, np.int64)
+    firsts = np.empty(words, np.int64)
+    at, one, lines, opens_line = np.uint64(0), np.uint64(1), 0, True
+    for word in range(words):
+        while data[at] <= _SPACE:
+            opens_line |= data[at] == _NEWLINE
+            at += one
+        starts[word], firsts[lines] = at, word
+        lines, opens_line = lines + opens_line, False
+        while data[at] > _SPACE:
+            at += one
+        ends[word] = at
+    return starts, ends, firsts[:lines]
 
 
 @inlined

@@ -1,11 +1,12 @@
 """The rows of a delimited text, as arrays. Each distinct text is kept, and looked at, once."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from itertools import count
 
 import numpy as np
 
+from markovkit.formats.sheets import Line
 from markovkit.formats.tables import each_row
 from markovkit.machine import require_memory
 
@@ -24,6 +25,17 @@ class Cells:
         self.lines, self.rows = _renumbered(lines[filled])
         used, self.columns = _renumbered(columns[filled])
         self.widths = used.searchsorted(widths[self.lines])  # of each row, blank cells included
+
+    @classmethod
+    def of(cls, rows: Iterable[Line]) -> "Cells":
+        index = defaultdict(count(1).__next__, {"": 0})  # it numbers each text when first asked
+        codes: list[int] = []
+        lines, widths = [], []
+        for line, cells in rows:
+            codes += map(index.__getitem__, cells)
+            lines.append(line)
+            widths.append(len(cells))
+        return cls(list(index), np.array(codes, np.int64), np.array(lines, np.int64).repeat(widths))
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -62,14 +74,7 @@ class Cells:
 
 def read_cells(text: str, name: str) -> Cells:
     require_memory(16 * len(text), f"reading {name}", "Use a smaller file.")
-    index = defaultdict(count(1).__next__, {"": 0})  # it numbers each text when first asked
-    codes: list[int] = []
-    lines, widths = [], []
-    for line, cells in each_row(text, name):
-        codes += map(index.__getitem__, cells)
-        lines.append(line)
-        widths.append(len(cells))
-    return Cells(list(index), np.array(codes, np.int64), np.array(lines, np.int64).repeat(widths))
+    return Cells.of(each_row(text, name))
 
 
 def _renumbered(numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -11,6 +11,9 @@ from dataclasses import dataclass
 from itertools import islice, starmap
 
 from markovkit.errors import InputError
+from markovkit.files import PathLike, plain_suffix, read_text
+from markovkit.formats.sheets import Line, sheet_rows
+from markovkit.machine import require_memory
 
 _SEPARATORS = "\t;,|"
 _NUMBER = re.compile(
@@ -33,7 +36,16 @@ def split_rows(text: str, name: str = "the file") -> list[Row]:
     return list(starmap(Row, each_row(text, name)))
 
 
-def each_row(text: str, name: str) -> Iterator[tuple[int, list[str]]]:
+def open_table(path: PathLike) -> tuple[Iterator[Line], str | None]:
+    """The lines and cells of a file, and its separator, which is None for a workbook."""
+    if plain_suffix(path) in (".xlsx", ".xlsm"):
+        return iter(sheet_rows(path)), None
+    text, separator = find_separator(read_text(path))
+    require_memory(16 * len(text), f"reading {path}", "Use a smaller file.")
+    return _rows(text, separator, "the table"), separator
+
+
+def each_row(text: str, name: str) -> Iterator[Line]:
     """The same lines and cells one at a time, for a long file."""
     return _rows(*find_separator(text), name)
 
@@ -78,9 +90,7 @@ def _fit(text: str, separator: str, is_whole: bool) -> float:
     return sum(map(is_number, filled)) / len(filled)
 
 
-def _rows(
-    text: str, separator: str, name: str, strict: bool = True
-) -> Iterator[tuple[int, list[str]]]:
+def _rows(text: str, separator: str, name: str, strict: bool = True) -> Iterator[Line]:
     first_line = 0  # of the row being read; a quoted cell can span lines
 
     def lines() -> Iterator[str]:

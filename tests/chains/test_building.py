@@ -134,7 +134,7 @@ def test_printed_rows_are_accepted(seed, size, style, digits):
         ({"a": {"b": 1}}, "row 'a' leads to unknown state 'b'"),
         ({"a": ["a"]}, "row 'a' must be a mapping"),
         (nx.DiGraph(["ab", "ba", "aa"]), "row 'a' sums to 2, not 1.*normalize"),
-        (pd.DataFrame(FLOATS, ["a", "b"], ["a", "c"]), "unknown column label 'b'"),
+        (pd.DataFrame(FLOATS, ["a", "b"], ["c", "d"]), "none of the columns"),
         (pd.DataFrame(FLOATS, ["a", "a"], ["a", "b"]), "duplicate label 'a' in the index"),
     ],
 )
@@ -187,11 +187,6 @@ def test_a_dok_matrix_keeps_the_order_of_its_rows():
     matrix = sparse.dok_array((2, 2))
     matrix[1, 1], matrix[0, 1], matrix[0, 0] = 1, 0.9, 0.1
     assert Chain(matrix).to_fractions() == Chain(matrix, ["a", "b"]).to_fractions() == EXACT
-
-
-def test_a_crosstab_names_the_state_that_has_no_row():
-    with pytest.raises(InputError, match="column 'c' has no row"):
-        Chain(pd.crosstab(pd.Series(list("aab")), pd.Series(list("abc"))), normalize=True)
 
 
 @pytest.mark.parametrize("kind", [list, tuple, np.array, lambda flags: pd.Series(flags)[::-1]])

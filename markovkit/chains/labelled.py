@@ -1,0 +1,178 @@
+"""A table whose rows and columns have labels of their own, and the square matrix that it means.
+
+Rows and columns are matched by label, so the table need not be square. Totals are dropped. A state
+with no row, or a row of zeros, is absorbing, unless its label looks like a mistake.
+"""
+
+import re
+from collections.abc import Callable, Collection, Hashable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from markovkit.chains.exact_array import ExactArray
+from markovkit.chains.labels import Labels, is_missing, is_total, matched, slips
+from markovkit.chains.rows import Values
+from markovkit.chains.states import shown
+from markovkit.errors import InputError
+
+_FROM = {"from", "source", "src", "origin", "current", "previous", "prev", "before", "start", "old"}
+_TO = {"to", "target", "dst", "dest", "destination", "next", "after", "end", "new"}
+_VALUES = (  # if a list has several such columns, the earliest kind is read
+    {"probability", "probabilities", "prob", "p", "proportion", "percent", "percentage"},
+    {"count", "counts", "freq", "frequency", "n", "size", "transitions"},
+    {"rate", "rates", "intensity"},
+    {"weight", "value"},
+)
+_NUMBERED = re.compile(r"(.*?[a-z])[\W_]*?([+-]?[0-9])?\)?")  # Var1, t0, state(t+1)
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """values[k] is in the row rows[sources[k]] and the column columns[targets[k]]. None is zero."""
+
+    rows: Labels
+    columns: Labels
+    sources: np.ndarray
+    targets: np.ndarray
+    values: Values
+
+    def transposed(self) -> "Labelled":
+        return Labelled(self.columns, self.rows, self.targets, self.sources, self.values)
+
+    def square(
+        self, rates: bool, confirmed: Collection[Hashable], how: Callable[[Labels], str]
+    ) -> tuple["Labelled", list[Hashable]]:
+        """The table with all states as its rows and its columns, and the states with no entries.
+
+        `how(labels)` says how the user puts labels among the `confirmed` absorbing states.
+        """
+        table = self._without_totals()
+        rows, columns = matched(table.rows, table.columns)
+        numbers = {state: k for k, state in enumerate(dict.fromkeys([*rows, *columns]))}
+        states = list(numbers)
+        if len(set(rows)) < len(rows):
+            raise InputError("two of the rows' labels are the same but for their spelling")
+        targets = np.array([numbers[label] for label in columns], np.int64)[table.targets]
+        idle = np.flatnonzero(np.bincount(table.sources, minlength=len(states)) == 0)
+        absorbing = [states[k] for k in idle]
+        # Among rates, a row of zeros is the usual way to say that a state absorbs.
+        doubtful = states[len(rows) :] if rates else absorbing
+        doubts = replace(table, rows=rows, columns=columns)._doubts(doubtful, states, rates)
+        if unconfirmed := [label for label in doubts if not {label, str(label)} & set(confirmed)]:
+            raise InputError(
+                f"{shown(unconfirmed[0])} has no entries of its own, so it would be an absorbing "
+                f"state, but {doubts[unconfirmed[0]]}. If the table is right, {how(unconfirmed)}"
+            )
+        return Labelled(states, states, table.sources, targets, table.values), absorbing
+
+    def _doubts(self, doubtful: Labels, states: Labels, rates: bool) -> dict[Hashable, str]:
+        if len(self.rows) > 1 and set(self.rows).isdisjoint(self.columns):
+            rows, columns = shown(list(self.rows)), shown(list(self.columns))
+            doubt = f"none of the columns {columns} is among the rows {rows}; label them alike"
+            return dict.fromkeys(self.columns, doubt)
+        doubts = {
+            label: f"it looks like a slip for {shown(other)}; spell them alike"
+            for label, other in slips(doubtful, states).items()
+        }
+        for label in doubtful:
+            if is_missing(label):
+                doubts[label] = "it looks like a missing value; delete it"
+            elif is_total(label) or (not rates and self._is_extra(label)):
+                doubts[label] = "its column looks like a total or a remark; delete it"
+        return doubts
+
+    def _split(self, column: int) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's entry in one column, and the sum of its other entries. Symbols give NaN."""
+        values = self.values.floats() if isinstance(self.values, ExactArray) else self.values
+        if values.dtype == object:
+            return np.full(len(self.rows), np.nan), np.full(len(self.rows), np.nan)
+        is_own = self.targets == column
+        own = np.bincount(self.sources[is_own], values[is_own], len(self.rows))
+        return own, np.bincount(self.sources[~is_own], values[~is_own], len(self.rows))
+
+    def _is_extra(self, label: Hashable) -> bool:
+        """Is it an outer column, such as a sample size, that the rows are complete without?"""
+        if len(self.rows) < 2 or len(self.columns) < 3:
+            return False
+        if label not in (self.columns[0], self.columns[-1]):
+            return False
+        own, rest = self._split(self.columns.index(label))
+        if _are_distributions(own + rest) or not own.any():
+            return False
+        return bool(np.allclose(own, rest, atol=0)) or (_are_distributions(rest) and own.max() > 1)
+
+    def _without_totals(self) -> "Labelled":
+        row, column = _last_total(self.rows), _last_total(self.columns)
+        if column is not None:
+            own, rest = self._split(column)
+            if _are_distributions(own + rest):
+                return self
+            if row is not None:
+                own, rest = np.delete(own, row), np.delete(rest, row)
+            is_sum = np.allclose(own, rest, rtol=0.02, atol=1e-12) or _are_distributions(rest)
+            if not is_sum or (row is not None and not own.any()):
+                return self
+        return self._without_row(row).transposed()._without_row(column).transposed()
+
+    def _without_row(self, row: int | None) -> "Labelled":
+        if row is None:
+            return self
+        kept, rows = self.sources != row, [*self.rows[:row], *self.rows[row + 1 :]]
+        sources = self.sources[kept] - (self.sources[kept] > row)
+        return Labelled(rows, self.columns, sources, self.targets[kept], self.values[kept])
+
+
+def _last_total(labels: Labels) -> int | None:
+    return len(labels) - 1 if len(labels) > 1 and is_total(labels[-1]) else None
+
+
+def _are_distributions(sums: np.ndarray) -> bool:
+    """Are all about 1, or all about 100, apart from the empty rows?"""
+    sums = sums[sums != 0]
+    return len(sums) > 0 and any(np.allclose(sums, whole, rtol=0.02) for whole in (1, 100))
+
+
+def heading_words(heading: Hashable) -> set[str]:
+    """
+    >>> sorted(heading_words("fromState_id"))
+    ['from', 'id', 'state']
+    """
+    return set(re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", str(heading)).lower()))
+
+
+def list_columns(headings: Sequence[str], rates: bool) -> tuple[int, int, int | None] | None:
+    """Where a list of transitions has its from, its to and its number; None if it is no list.
+
+    A list of bare pairs has no number.
+    """
+    words = [set() if name.startswith("'") else heading_words(name) for name in headings]
+    kinds = (_VALUES[2], *_VALUES) if rates else _VALUES
+    valued = [[k for k, own in enumerate(words) if own & kind] for kind in kinds]
+    valued.append([k for k, name in enumerate(headings) if name == "0"])  # as pandas counts
+    values = next(filter(None, valued), [])
+    named = [k for k, own in enumerate(words) if own and not any(k in kind for kind in valued)]
+    sources, targets = ([k for k in named if words[k] & end] for end in (_FROM, _TO))
+    plain = [k for k in named if words[k] <= {"state", "status"}]
+    if not sources and not targets:
+        sources, targets = _numbered_pair({k: headings[k].lower() for k in named})
+    elif len(plain) == 1:  # state beside next_state
+        sources, targets = sources or plain, targets or plain
+    if len(sources) != 1 or len(targets) != 1 or sources == targets:
+        return None
+    if len(values) > 1:
+        first, second = (shown(headings[k]) for k in values[:2])
+        raise InputError(f"both {first} and {second} could hold the entries; keep one of them")
+    if not values and sum(map(bool, headings)) > 2:
+        return None
+    return sources[0], targets[0], values[0] if values else None
+
+
+def _numbered_pair(headings: dict[int, str]) -> tuple[list[int], list[int]]:
+    """Two headings that differ only by the next number, such as t0 and t1."""
+    found = {k: match for k, name in headings.items() if (match := _NUMBERED.fullmatch(name))}
+    for k, match in found.items():
+        alike = {int(own[2] or 0): j for j, own in found.items() if own[1] == match[1]}
+        if len(alike) == 2 and (later := int(match[2] or 0) + 1) in alike:
+            return [k], [alike[later]]
+    return [], []

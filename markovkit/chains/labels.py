@@ -1,0 +1,130 @@
+"""What the labels of a table mean: which are the same state, and which look like slips."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Iterator, Sequence
+
+Labels = Sequence[Hashable]
+
+_SIDES = (
+    "from|to|source|target|origin|destination|before|after|start|end|old|new|current|previous|prev"
+    r"|next|initial|final|row|col|t[-+]?[01]?"
+)
+_AFFIX = re.compile(
+    rf"^(?:(?i:{_SIDES})(?:[\s_.:-]+|(?=[A-Z0-9]))|X(?=[0-9]))|[\s_.(-]+(?i:{_SIDES})\)?$"
+)
+_INTEGER = re.compile(r"(0|-?[1-9][0-9]{0,99})(?:[.,]0+)?")
+_TOTAL = re.compile(r"((row|column|col|grand)[ _.]?)?(totals?|sums?):?|all|\(all\)", re.IGNORECASE)
+_MISSING = re.compile(r"nan?|n/a|<na>|#n/a|nat|\?", re.IGNORECASE)
+
+
+def is_total(label: Hashable) -> bool:
+    return isinstance(label, str) and _TOTAL.fullmatch(label) is not None
+
+
+def is_missing(label: Hashable) -> bool:
+    """Is it what programs write for a value that they do not have?"""
+    return label is None or _MISSING.fullmatch(str(label)) is not None
+
+
+def as_integer(label: Hashable) -> Hashable:
+    """7 for the text 7 or 7.0, and any other label as it is."""
+    found = _INTEGER.fullmatch(label) if isinstance(label, str) else None
+    return int(found[1]) if found else label
+
+
+def likeness(label: Hashable) -> Hashable:
+    """Equal for a row's and a column's label that might be matched."""
+    return _spelling(as_integer(_AFFIX.sub("", label) if isinstance(label, str) else label))
+
+
+def matched(rows: Labels, columns: Labels) -> tuple[Labels, Labels]:
+    """Both lists, spelled alike where they name one state. Exact matches come first."""
+    if set(columns) <= set(rows):
+        return rows, columns
+    if set(rows).isdisjoint(columns):
+        bare_rows, bare_columns = _without_affix(rows), _without_affix(columns)
+        if not set(map(_spelling, bare_rows)).isdisjoint(map(_spelling, bare_columns)):
+            rows, columns = bare_rows, bare_columns
+    integers = list(map(as_integer, rows))
+    unmatched = map(as_integer, set(columns) - set(rows))
+    if len(set(integers)) == len(rows) and not set(integers).isdisjoint(unmatched):
+        rows, columns = integers, list(map(as_integer, columns))
+    spare_rows, spare_columns = _spare(rows, columns), _spare(columns, rows)
+    renamed = {
+        spare_columns[key][0]: own[0]
+        for key, own in spare_rows.items()
+        if len(own) == len(spare_columns[key]) == 1
+    }
+    return rows, [renamed.get(label, label) for label in columns]
+
+
+def _without_affix(labels: Labels) -> Labels:
+    """Without the From_ or the (t+1) that all of them have."""
+    affixes = {found and found[0] for found in map(_AFFIX.search, map(str, labels))}
+    bare = [as_integer(_AFFIX.sub("", str(label), count=1)) for label in labels]
+    return bare if len(affixes) == 1 and None not in affixes else labels
+
+
+def _spelling(label: Hashable) -> Hashable:
+    """The same in any case, and after R has made a column's name of it."""
+    if not isinstance(label, str):
+        return label
+    return as_integer(re.sub(r"^X(?=[0-9])", "", re.sub(r"[\s_.]+", " ", label)).casefold())
+
+
+def _spare(labels: Labels, others: Labels) -> dict[Hashable, list[Hashable]]:
+    groups, taken = defaultdict(list), set(others)
+    for label in labels:
+        if label not in taken:
+            groups[_spelling(label)].append(label)
+    return groups
+
+
+def slips(doubtful: Collection[Hashable], labels: Labels) -> dict[Hashable, Hashable]:
+    """Each doubtful label that differs from another by its case or by one keystroke, with that one.
+
+    Labels that differ in a digit or a sign, or that are codes such as HHTH, are meant to differ.
+    """
+    if not (texts := [label for label in doubtful if isinstance(label, str)]):
+        return {}
+    marks, near = set(map(_marks, texts)), defaultdict(list)
+    for label in labels:
+        if _marks(str(label)) in marks:
+            for key in _shortenings(str(label)):
+                near[key].append(label)
+    return {
+        text: other
+        for text in texts
+        for key in _shortenings(text)
+        for other in near[key]
+        if other != text and _is_slip(text, str(other))
+    }
+
+
+def _marks(text: str) -> tuple[str, ...]:
+    return tuple(re.findall(r"[0-9]+|[+*<>=']|-(?![^\W\d])", text))
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"[\W_]", "", text).casefold() or text
+
+
+def _shortenings(text: str) -> Iterator[tuple[tuple[str, ...], str]]:
+    letters, marks = _letters(text), _marks(text)
+    yield marks, letters
+    if len(set(letters)) > 3 and len(letters) < 100:
+        yield from ((marks, letters[:k] + letters[k + 1 :]) for k in range(len(letters)))
+
+
+def _is_slip(text: str, other: str) -> bool:
+    """For two texts that are equal once each has lost at most one letter."""
+    if _letters(text) == _letters(other):
+        return True
+    stems = {re.sub(r"(?<=[a-z])[A-Z]$|[\W_][^\W_]$", "", own) for own in (text, other)}
+    if len(stems) == 1:  # exit A and exit B
+        return False
+    first, second = _letters(text), _letters(other)
+    places = [k for k, (a, b) in enumerate(zip(first, second)) if a != b]
+    is_swap = len(places) == 2 and places[1] == places[0] + 1 and sorted(first) == sorted(second)
+    return len(first) != len(second) or len(places) == 1 or is_swap
