@@ -12,11 +12,18 @@ from markovkit.numbers.bounds import RTOL, check_rtol
 
 def chain(
     file: Annotated[
-        Path, Argument(metavar="FILE", help="A .csv, .tsv, .mtx or .tra file.", show_default=False)
+        Path,
+        Argument(
+            metavar="FILE", help="A .csv, .tsv, .xlsx, .mtx, .tra or .drn file.", show_default=False
+        ),
     ],
     target: Annotated[
         list[str] | None,
-        Option(metavar="STATE", help="A state or a label to reach. Repeat it to name several."),
+        Option(metavar="STATE", help="A state, a label or a condition such as d=6. Repeats."),
+    ] = None,
+    avoid: Annotated[
+        list[str] | None,
+        Option(metavar="STATE", help="The target counts only if it comes before these. Repeats."),
     ] = None,
     start: Annotated[
         str | None,
@@ -35,9 +42,25 @@ def chain(
     steps: Annotated[
         str | None,
         Option(
-            metavar="T", help="The chance of hitting the target by step T, or else the law then."
+            metavar="N",
+            help="The chance of the target, or the reward, by step N; or else the law then. "
+            "A list is 1,2,5 or 0..10.",
         ),
     ] = None,
+    time: Annotated[
+        str | None, Option(metavar="X", help="The same at a time, in continuous time.")
+    ] = None,
+    reward: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="A reward, or a label that earns 1: until the target, up to a time, or else in "
+            "the long run.",
+        ),
+    ] = None,
+    instant: Annotated[
+        bool, Option("--instant", help="The states' reward at that time, and not up to it.")
+    ] = False,
     visits: Annotated[
         bool, Option("--visits", help="The mean visits to each state, before any target.")
     ] = False,
@@ -52,14 +75,26 @@ def chain(
     ] = False,
     mixing: Annotated[
         str | None,
-        Option(metavar="EPS", help="The steps until the law is within EPS of the stationary one."),
+        Option(metavar="EPS", help="The time until the law is within EPS of the stationary one."),
     ] = None,
+    gap: Annotated[bool, Option("--gap", help="The spectral gap and the relaxation time.")] = False,
+    certificate: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Write a proof of the mean or the probability, for `check`."),
+    ] = None,
+    rates: Annotated[
+        bool, Option("--rates", help="The entries are rates, though the file does not say so.")
+    ] = False,
     normalize: Annotated[
         bool, Option("--normalize", "--normalise", help="Divide each row by its sum.")
     ] = False,
     transpose: Annotated[
         bool, Option("--transpose", help="The file's columns, not its rows, sum to 1.")
     ] = False,
+    absorbing: Annotated[
+        list[str] | None,
+        Option(metavar="STATE", help="This label has no row and is no misspelling. Repeats."),
+    ] = None,
     output: options.Output = None,
     format: options.Format = None,
     sparse: options.Sparse = False,
@@ -73,43 +108,67 @@ def chain(
     With --target, gives the probability of reaching it and the mean time. The plot is then the
     distribution of that time, and otherwise the state diagram or the matrix.
     """
-    from markovkit.cli.chain_report import Report
-    from markovkit.formats import read_chain
+    from markovkit.cli.chain_questions import Questions, Times
+    from markovkit.cli.chain_report import Report, some
+    from markovkit.formats.chain_files import open_chain
+    from markovkit.formats.reading import Reading
 
     check_rtol(rtol)
     shared.check_plots(plot)
     shared.check_output(output, format, sparse)
-    for option, given in (
-        ("--all", all_starts),
-        ("--variance", variance),
-        ("--quantile", quantile),
-    ):
+    about_target = {
+        "--all": all_starts,
+        "--variance": variance,
+        "--quantile": quantile,
+        "--avoid": avoid,
+        "--certificate": certificate,
+    }
+    for option, given in about_target.items():
         if given and not target:
-            raise InputError(f"{option} is about the time to a target; name one with --target")
-    read = read_chain(file, normalize=normalize, transpose=transpose)
-    report = Report(file, read, target or [], start, exact, rtol)
+            raise InputError(f"{option} is about reaching a target; name one with --target")
+    if avoid and (visits or reward is not None):
+        raise InputError("visits and rewards take no --avoid; to stop there, add it as a --target")
+    if steps is not None and time is not None:
+        raise InputError("give --steps or --time, not both")
+    key, when = ("time", time) if steps is None else ("steps", steps)
+    times = None if when is None else Times.read(key, when)
+    if instant and (reward is None or times is None):
+        raise InputError("--instant is about a --reward at a --time, or after some --steps")
+
+    read, made_absorbing = open_chain(file, Reading(normalize, transpose, rates), absorbing or [])
+    report = Report(file, read, start)
+    if made_absorbing:
+        report.add("made_absorbing", "absorbing, with no row", made_absorbing, some(made_absorbing))
+    before = len(report.json)
+    ask = Questions(report, target or [], avoid or [], {"exact": exact, "rtol": rtol})
     if target:
-        report.hitting(variance, all_starts)
+        ask.hitting(variance, all_starts)
+    if reward is not None and (target or times is None):
+        ask.reward(reward)
     if quantile:
-        report.quantiles(quantile)
-    if steps is not None:
-        report.after(steps)
+        ask.quantiles(quantile)
+    if times:
+        ask.at(times, reward, instant)
     if visits:
-        report.visits()
-    if absorption or (start is not None and report.is_empty and not (limit or mixing)):
-        report.absorption()
+        ask.visits()
+    if absorption or (start is not None and len(report.json) == before and not (limit or mixing)):
+        ask.absorption()
     if stationary:
-        report.stationary()
+        ask.stationary()
     if limit:
-        report.limit()
+        ask.limit()
     if mixing is not None:
-        report.mixing(mixing)
+        ask.mixing(mixing)
+    if gap:
+        ask.gap()
+    if certificate:
+        ask.certificate(certificate)
     if output:
         report.write(output, format, sparse)
-    if report.is_empty:
-        report.summary(in_full=as_json)
+    if len(report.json) == before:
+        ask.summary(in_full=as_json)
     report.print(as_json)
     if plot and target:
-        shared.plot_times(plot, f"{file.name}, to {', '.join(target)}", report.law)
+        shared.plot_times(plot, f"{file.name}, to {', '.join(target)}", ask.law)
     elif plot:
         shared.plot_chain(read, plot, file.name)

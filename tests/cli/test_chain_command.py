@@ -1,3 +1,5 @@
+import math
+from fractions import Fraction
 from pathlib import Path
 
 import pytest
@@ -107,3 +109,92 @@ def test_a_default_start_that_never_moves_is_pointed_out(shell):
 def test_an_infinite_mixing_time_has_its_reason(shell):
     Path("swap.csv").write_text("0,1\n1,0\n")
     assert "inf, because the chain is periodic" in shell("chain swap.csv --mixing 1/4").out
+
+
+@pytest.fixture
+def queue(shell):
+    """Room for two, with arrivals at rate 1 and service at rate 2. Each customer pays 5."""
+    Path("q.tra").write_text("3 4\n0 1 1\n1 0 2\n1 2 1\n2 1 2\n")
+    Path("q.sta").write_text("(n)\n0:(0)\n1:(1)\n2:(2)\n")
+    Path("q.trew").write_text('# Reward structure "fee"\n3 2\n1 0 5\n2 1 5\n')
+    return "chain q.tra --rates"
+
+
+def contains(number, value):
+    return Fraction(number["lower"]) - 1e-14 <= value <= Fraction(number["upper"]) + 1e-14
+
+
+def test_rates_conditions_and_rewards(shell, queue):
+    assert "--rates" in shell("chain q.tra", status=2).err
+    summary = shell.json(queue)
+    assert (summary["continuous"], summary["rewards"], summary["transitions"]) == (True, ["fee"], 4)
+    found = shell.json(f"{queue} --target 'n>1' --reward fee --exact")
+    assert (found["mean"]["exact"], found["reward"]["exact"]) == ("4", "10")
+    assert shell.json(f"{queue} --reward fee --exact")["long_run_reward"]["exact"] == "30/7"
+    assert shell.json(f"{queue} --reward n=0 --exact")["long_run_reward"]["exact"] == "4/7"
+    assert "n=7 (0 of the states)" in shell(f"{queue} --target n=7").out
+
+
+def test_avoiding(shell, queue):
+    found = shell.json(f"{queue} --start n=1 --target n=2 --avoid n=0 --time 0.5")
+    assert contains(found["probability"], 1 / 3) and contains(found["mean_if_reached"], 1 / 3)
+    assert contains(found["within"], (1 - math.exp(-1.5)) / 3)
+
+
+def test_lists_of_times(shell, queue):
+    found = shell.json(f"{queue} --target n=1 --time 0.5,1..2")
+    assert found["time"] == ["0.5", 1, 2] and len(found["tail"]) == 3
+    assert all(map(contains, found["tail"], map(math.exp, (-0.5, -1, -2))))
+    laws = shell.json("chain coin.tra --steps 0,1 --exact")["distribution"]
+    assert list(map(exact, laws)) == [{"1": "1"}, {"0": "1/4", "1": "1/2", "2": "1/4"}]
+    assert "3/4" in shell("chain coin.tra --target end --steps 1..2 --exact").out
+
+
+def test_rewards_up_to_a_time_and_at_one(shell):
+    Path("decay.csv").write_text("-2,2\n0,0\n")
+    Path("decay.tra").write_text("ctmc\n0 1 2\n")
+    asked = "chain decay.tra --reward init --time 1"
+    Path("decay.lab").write_text("#DECLARATION\ninit\n#END\n0 init\n")
+    assert contains(shell.json(asked)["cumulative_reward"], (1 - math.exp(-2)) / 2)
+    assert contains(shell.json(f"{asked} --instant")["instantaneous_reward"], math.exp(-2))
+    assert contains(shell.json("chain decay.csv --time 1")["distribution"]["0"], math.exp(-2))
+    found = shell.json("chain coin.tra --reward init --steps 3 --exact")
+    assert found["cumulative_reward"]["exact"] == "7/4"
+
+
+def test_the_gap(shell, queue):
+    found = shell.json(f"{queue} --gap")
+    assert contains(found["spectral_gap"], 3 - math.sqrt(2))
+    assert contains(found["relaxation_time"], 1 / (3 - math.sqrt(2)))
+
+
+@pytest.mark.parametrize(("target", "claim"), [("end", "mean"), ("2", "probability")])
+def test_certificates(shell, target, claim):
+    printed = shell(f"chain coin.tra --target {target} --certificate c.json").out
+    assert f"c.json (of the {claim})" in printed
+    shell("check c.json")
+
+
+def test_converting_says_that_rewards_are_lost(shell, queue):
+    assert shell.json(f"{queue} -o q.mtx")["rewards_not_written"] == ["fee"]
+    assert "rewards_not_written" not in shell.json(f"{queue} -o q.drn")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--steps 3", "use --time"),
+        ("--time 1,000", "separate a list"),
+        ("--time 0..1e9", "end of a range"),
+        ("--time -1", "time"),
+        ("--time 1 --exact", "irrational"),
+        ("--avoid 1", "--target"),
+        ("--target 2 --avoid 1 --reward fee", "no --avoid"),
+        ("--reward cost", "fee"),
+        ("--reward fee --instant", "--time"),
+        ("--target m=1", "m is no variable"),
+        ("--normalize", "one or the other"),
+    ],
+)
+def test_bad_questions_about_rates(shell, queue, options, message):
+    assert message in shell(f"{queue} {options}", status=2).err
