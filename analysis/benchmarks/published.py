@@ -23,7 +23,7 @@ from tempfile import TemporaryDirectory, mkdtemp
 from typing import Any
 
 import markovkit as mk
-from analysis.benchmarks.timing import Job
+from analysis.benchmarks.timing import Call, Job
 
 _FOLDER = TemporaryDirectory()
 # The file holds the model's rates as floats, and a published value is a float too.
@@ -183,7 +183,7 @@ def nearly(ours: float, theirs: float) -> bool:
 
 def jobs(models: Path) -> Iterator[Job]:
     def job(title: str, case: Case, ours: Step, peer: str, theirs: Step, target: float) -> Job:
-        calls = {peer: partial(theirs, case, models)}
+        calls: dict[str, Call] = {peer: partial(theirs, case, models)}
         first = partial(prepare, case, models)
         return Job(
             f"{title}: {case.name}", partial(ours, case, models), calls, target, nearly, first

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
@@ -61,6 +62,7 @@ class Questions:
         self._targets, self._avoided = targets, avoided
         self._target = self._chain.mask(list(map(report.named, targets)))
         self._avoid = self._chain.mask(list(map(report.named, avoided))) if avoided else None
+        self._is_sure = False  # that the target is reached; `hitting` finds out
 
     def _add_set(self, key: str, texts: list[str], mask: np.ndarray) -> None:
         """With its size, since a condition may hold somewhere else than was meant, or nowhere."""
@@ -85,7 +87,8 @@ class Questions:
         mean = chain.hitting_time(*asked, avoid=avoid, **precision)
         report.add("probability", "probability", probability)
         report.add("mean", "mean time", mean)
-        may_miss = Bounds.of(mean).is_infinite and Bounds.of(probability).upper > 0
+        self._is_sure = not Bounds.of(mean).is_infinite
+        may_miss = not self._is_sure and Bounds.of(probability).upper > 0
         if may_miss:
             given = chain.hitting_time(*asked, avoid=avoid, conditional=True, **precision)
             report.add("mean_if_reached", "mean time if reached", given)
@@ -104,9 +107,9 @@ class Questions:
             report.tables.append((["start", "probability", "mean time"], rows, ""))
 
     def certificate(self, path: Path) -> None:
-        """Of the mean if `hitting` found it finite and nothing is avoided."""
+        """Of the mean if that is finite and nothing is avoided."""
         report, rtol = self._report, self._precision["rtol"]
-        if self._avoid is None and not Bounds.of(report.json["mean"]).is_infinite:
+        if self._avoid is None and self._is_sure:
             claim = "mean"
             self._chain.certify_time(path, self._target, report.start, rtol=rtol)
         else:
@@ -168,6 +171,7 @@ class Questions:
 
     def _add_times(self, times: Times) -> None:
         """In JSON, a whole number is a number if a float can hold it, and any other time is text."""
+        exact: Sequence[Fraction | int]
         if not self._chain.is_continuous:
             exact = [whole_number(text, 0, "the number of steps") for text in times.texts]
         elif times.key == "steps":

@@ -69,15 +69,15 @@ class Report:
         chain = self.chain
         files = list(map(str, write_chain(chain, path, format, sparse=sparse)))
         self.add("files", "written to", files, ", ".join(files))
-        held = {
-            "labels": chain.names.labels,
-            "variables": chain.variables,
-            "rewards": chain.rewards,
+        held: dict[str, Sequence[object]] = {
+            "labels": list(chain.names.labels),
+            "variables": list(chain.variables),
+            "rewards": list(chain.rewards),
         }
         for kind, named in held.items():
             if named and kind not in FORMATS[choose_format(path, format)].keeps:
-                note = f"{some(list(named))}; .drn and .tra can hold them"
-                self.add(f"{kind}_not_written", f"{kind} not written", list(named), note)
+                note = f"{some(named)}; .drn and .tra can hold them"
+                self.add(f"{kind}_not_written", f"{kind} not written", named, note)
 
 
 def some(items: Sequence[object], count: int = 0) -> str:

@@ -151,9 +151,7 @@ class Notes:
         """The chain, once it has its own names, orbits, labels and variables again."""
         size, own = len(chain), self.pairs("rename")
         for named in (chain.names.labels, chain.rewards, chain.variables):
-            renamed = {own.get(str(word), word): value for word, value in named.items()}
-            named.clear()
-            named.update(renamed)
+            _rename(named, own)
         for note in self._values("orbits"):
             match note:
                 case list(sizes) if len(sizes) in (0, size) and _are_integers(sizes):
@@ -173,6 +171,12 @@ class Notes:
                 case _:
                     raise _damaged("variable", note)
         return chain
+
+
+def _rename(named: dict, own: dict[str, int | str]) -> None:
+    renamed = {own.get(word, word): value for word, value in named.items()}
+    named.clear()
+    named.update(renamed)
 
 
 def _are_integers(values: list[object], limit: float = np.inf) -> bool:
