@@ -108,8 +108,9 @@ def chain(
     With --target, gives the probability of reaching it and the mean time. The plot is then the
     distribution of that time, and otherwise the state diagram or the matrix.
     """
-    from markovkit.cli.chain_questions import Questions, Times
+    from markovkit.cli.chain_questions import Questions
     from markovkit.cli.chain_report import Report, some
+    from markovkit.cli.time_lists import Times
     from markovkit.formats.chain_files import open_chain
     from markovkit.formats.reading import Reading
 

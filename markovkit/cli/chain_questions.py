@@ -1,13 +1,11 @@
 """Each question of `markovkit chain`: what it asks of the chain, and what it adds to the report."""
 
-import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING, TypedDict
+from typing import TYPE_CHECKING, TypedDict, cast
 
 import numpy as np
 
@@ -15,6 +13,7 @@ from markovkit.chains.results import Number
 from markovkit.chains.states import State
 from markovkit.cli import shared
 from markovkit.cli.chain_report import LISTED, Report, some
+from markovkit.cli.time_lists import Times
 from markovkit.errors import InputError
 from markovkit.numbers.bounds import Bounds
 from markovkit.numbers.rationals import to_fraction, whole_number
@@ -22,36 +21,10 @@ from markovkit.numbers.rationals import to_fraction, whole_number
 if TYPE_CHECKING:
     from markovkit.chains.transient.hitting_law import HittingDistribution
 
-MAX_TIMES = 100_000
-
 
 class Precision(TypedDict):
     exact: bool
     rtol: float
-
-
-@dataclass(frozen=True)
-class Times:
-    """The value of --steps or --time: one, or a list such as 1,2,5 or 0..10."""
-
-    key: str
-    texts: list[str]
-    is_list: bool
-
-    @classmethod
-    def read(cls, key: str, given: str) -> "Times":
-        if re.search(",0[0-9]", given):
-            raise InputError(f"commas in --{key} separate a list; write one number without them")
-        texts: list[str] = []
-        for piece in given.split(","):
-            first, is_range, last = piece.strip().partition("..")
-            if is_range:
-                low = whole_number(first, 0, "the start of a range", 10**18)
-                high = whole_number(last, low, "the end of a range", low + MAX_TIMES - len(texts))
-                texts += map(str, range(low, high + 1))
-            else:
-                texts.append(first)
-        return cls(key, texts, is_list="," in given or ".." in given)
 
 
 class Questions:
@@ -124,7 +97,7 @@ class Questions:
         return self._chain.hitting_distribution(self._target, self._report.start, avoid=self._avoid)
 
     def quantiles(self, levels: list[str]) -> None:
-        found = {level: self.law.quantile(level, **self._precision) for level in levels}
+        found = dict(zip(levels, cast(list[Number], self.law.quantile(levels, **self._precision))))
         self._report.json["quantiles"] = {level: Bounds.of(time) for level, time in found.items()}
         self._report.facts |= {f"quantile {level}": time for level, time in found.items()}
 
@@ -150,8 +123,9 @@ class Questions:
         self._add_times(times)
         columns: list[tuple[str, str, Sequence[Number]]] = []
         if self._targets:
-            columns.append(("within", "P(reached by then)", self.law.cdf(times.texts, **precision)))
-            tails = self.law.tail(times.texts, **precision)
+            within = cast(list[Number], self.law.cdf(times.texts, **precision))
+            tails = cast(list[Number], self.law.tail(times.texts, **precision))
+            columns.append(("within", "P(reached by then)", within))
             columns.append(("tail", "P(not reached by then)", tails))
         if reward is not None and instant:
             values = chain.instantaneous_reward(reward, times.texts, start, **precision)

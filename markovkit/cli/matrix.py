@@ -8,6 +8,7 @@ from typer import Option
 from markovkit.cli import options, shared
 from markovkit.cli.output import print_facts, print_json, print_table, print_text
 from markovkit.errors import InputError
+from markovkit.files import plain_suffix
 
 if TYPE_CHECKING:
     from markovkit.chains import Chain
@@ -25,7 +26,7 @@ def matrix(
     sparse: options.Sparse = False,
     start: Annotated[
         str | None,
-        Option("--start", metavar="START", help="Where a .tra file starts, if not at minus."),
+        Option("--start", metavar="START", help="The file's initial state, if not the rule's."),
     ] = None,
     latex: Annotated[bool, Option("--latex", help="Print the matrix as a LaTeX array.")] = False,
     exact: Annotated[bool, Option("--exact", hidden=True)] = True,  # the entries always are
@@ -40,12 +41,15 @@ def matrix(
     """
     from markovkit import formats
     from markovkit.formats import cells
+    from markovkit.formats.stored_orbits import written_sizes
     from markovkit.process import Process
 
     shared.check_plots(plot)
     shared.check_output(output, format, sparse)
-    if start is not None and not (output and output.suffix.lower() == ".tra"):
-        raise InputError("--start marks the initial state of a .tra file; name one with -o")
+    if start is not None and not (output and plain_suffix(output) in (".tra", ".drn", ".mtx")):
+        raise InputError(
+            "--start marks the initial state of a .tra, .drn or .mtx file; name one with -o"
+        )
     process = Process(graph, rule)
     count = 2 ** min(process.graph.order, 64) if full else process.state_count
     if latex:
@@ -61,17 +65,27 @@ def matrix(
     )
     if as_json:
         result = {**job, "lumped": not full, "states": len(chain), "files": files}
+        if chain.is_continuous:
+            result["continuous"] = True
         if not output:
             shared.require_listable(len(chain.weights.indices) // 4)
             labels = list(map(str, chain.states))
             rows = zip(labels, cells.text_rows(chain))
             result["matrix"] = {name: {labels[j]: p for j, p in row} for name, row in rows}
+            if sizes := written_sizes(chain):
+                result["orbit_sizes"] = dict(zip(labels, sizes))
         print_json(result)
     elif latex:
         print_text(formats.to_latex(chain).rstrip())
     else:
-        size = {"states": f"{len(chain):,}"} if full else shared.states_fact(len(chain))
-        print_facts({**job, **size, **({"written to": ", ".join(files)} if output else {})})
+        facts = {**job, "states": f"{len(chain):,}"}
+        if chain.orbit_sizes is not None:
+            facts["states"] += " after lumping; each stands for its whole orbit"
+        if chain.is_continuous:
+            facts["entries"] = "rates, in continuous time"
+        if output:
+            facts["written to"] = ", ".join(files)
+        print_facts(facts)
         if not output:
             _print_matrix(chain)
     if plot:
@@ -80,16 +94,23 @@ def matrix(
 
 def _print_matrix(chain: "Chain") -> None:
     from markovkit.formats import cells
+    from markovkit.formats.stored_orbits import written_sizes
 
     size, states = len(chain), chain.states
     shown = size if size <= LISTED_STATES else 20
     rows = list(islice(cells.text_rows(chain), shown))
-    print_text()
     if size <= SQUARE_STATES:
-        square = [[dict(row).get(column, "0") for column in range(size)] for row in rows]
-        print_table(["from \\ to", *states], [[s, *row] for s, row in zip(states, square)])
-        return
-    listed = [", ".join(f"{states[column]} {text}" for column, text in row) for row in rows]
-    print_table(["from", "to, with probability"], zip(states, listed))
+        header = ["from \\ to", *states]
+        table = [[dict(row).get(column, "0") for column in range(size)] for row in rows]
+    else:
+        header = ["from", "to, with rate" if chain.is_continuous else "to, with probability"]
+        table = [[", ".join(f"{states[j]} {text}" for j, text in row)] for row in rows]
+    if sizes := written_sizes(chain):
+        header.insert(0, "orbit size")
+        lines = [[count, state, *row] for count, state, row in zip(sizes, states, table)]
+    else:
+        lines = [[state, *row] for state, row in zip(states, table)]
+    print_text()
+    print_table(header, lines)
     if shown < size:
         print_text(f"... and {size - shown:,} more rows; write them all with -o FILE")
