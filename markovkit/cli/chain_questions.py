@@ -144,7 +144,7 @@ class Questions:
                 self._report.add(key, name, value)
 
     def _add_times(self, times: Times) -> None:
-        """In JSON, a whole number is a number if a float can hold it, and any other time is text."""
+        """In JSON, a whole time is a number if a float can hold it, and any other is text."""
         exact: Sequence[Fraction | int]
         if not self._chain.is_continuous:
             exact = [whole_number(text, 0, "the number of steps") for text in times.texts]
