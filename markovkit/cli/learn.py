@@ -3,16 +3,24 @@
 import math
 from collections.abc import Iterator
 from contextlib import suppress
+from fractions import Fraction
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, TypedDict
 
 from typer import Argument, Exit, Option
+from typer.models import OptionInfo
 
 from markovkit.cli import options
 from markovkit.cli.output import print_facts, print_json, print_table, print_text, shown
 from markovkit.errors import InputError, MarkovkitError, TooLargeError
 from markovkit.numbers.bounds import Bounds, check_rtol
 from markovkit.numbers.rationals import fraction_text
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from markovkit.learning import Game, Law, Player, Runs
 
 OPPONENTS = (
     "learner, minmax, best-response, fictitious-play, fixed:P,Q,..., periodic:ACTION,ACTION,..., "
@@ -23,7 +31,19 @@ _QUICK = 0.01
 _FALSE_ALARM = 1e-6
 
 
-def _number(name: str, meaning: str) -> Any:
+Known = tuple[Bounds | Fraction, Bounds | Fraction, Fraction | int]  # mean, variance and range
+
+
+class Row(TypedDict):
+    player: int
+    quantity: str
+    action: str | None
+    simulated: dict[str, float]
+    law: Bounds | Fraction | None
+    agrees: bool | None
+
+
+def _number(name: str, meaning: str) -> OptionInfo:
     return Option(f"--{name}", metavar="X", help=meaning)
 
 
@@ -44,7 +64,9 @@ def learn(
         list[str] | None,
         Option(metavar="A,B,...", help="Initial reinforcements: once for each learner. [all 1]"),
     ] = None,
-    periods: Annotated[int, Option(min=1, metavar="N", help="The length of a run.")] = 10_000,
+    periods: Annotated[
+        int, Option("--periods", parser=options.count, metavar="N", help="The length of a run.")
+    ] = 10_000,
     runs: options.Runs = 1_000,
     seed: options.Seed = None,
     forgetting: Annotated[str, _number("forgetting", "The share forgotten each period.")] = "0",
@@ -83,42 +105,61 @@ def learn(
     players = _players(chosen, opponent, initial or [], variant | others)
     found, absence = None, "not asked for"
     if law or exact:
-        found = _law(chosen, *players, periods=periods, exact=exact, rtol=rtol, atol=atol)
+        found = _law(chosen, players, periods, exact, rtol, atol, effort=1)
     elif law is None:
         try:
-            found = _law(chosen, *players, periods=periods, rtol=rtol, atol=atol, effort=_QUICK)
+            found = _law(chosen, players, periods, False, rtol, atol, effort=_QUICK)
         except TooLargeError:
-            absence = "too large to be quick; use fewer --periods. With --law, a few hundred may do"
+            absence = _too_large(chosen, players, periods, rtol)
         except MarkovkitError as error:
             absence = str(error)
-    sampling = {"stride": max(periods // 5000, 1), "path_runs": MAX_RUNS} if plot else {}
-    sample = learning.play(chosen, *players, periods=periods, runs=runs, seed=seed, **sampling)
+    play = partial(learning.play, chosen, *players, periods=periods, runs=runs, seed=seed)
+    sample = play(stride="log", path_runs=MAX_RUNS) if plot else play()
     rows = list(_rows(chosen, sample, found))
-    result: dict[str, Any] = {"game": game, "opponent": opponent if len(players) > 1 else None}
+    result: dict = {"game": game, "opponent": opponent if len(players) > 1 else None}
     result |= {"periods": periods, "runs": runs, "seed": sample.seed, "value": None, "minmax": None}
     with suppress(MarkovkitError):
         result |= {"value": chosen.value(), "minmax": chosen.minmax()}
     result |= {"results": rows, "agrees": all(row["agrees"] for row in rows) if found else None}
-    result["no_law"] = None if found else absence
-    (print_json if as_json else _print)(result)
+    result |= {"no_law": None if found else absence, "note": sample.note}
+    if as_json:
+        print_json(result)
+    else:
+        _print(result)
     if plot:
-        title = Path(game).name + f", against {opponent}" * (len(players) > 1)
+        title = Path(game).name + (f", against {opponent}" if len(players) > 1 else "")
         plots.save(paths(chosen, *players, runs=sample, title=title), plot)
     if result["agrees"] is False:
         raise Exit(1)
 
 
-def _law(*arguments: Any, **settings: Any) -> Any:
+def _too_large(game: "Game", players: list["Player"], periods: int, rtol: float) -> str:
+    from markovkit.learning.laws import most_periods
+
+    if (most := most_periods(game, *players, rtol=rtol)) >= periods:
+        return "too large to be quick; use --law to wait for it, or fewer --periods"
+    return f"too large; with --law it can be had for up to about {most:,} --periods"
+
+
+def _law(
+    game: "Game",
+    players: list["Player"],
+    periods: int,
+    exact: bool,
+    rtol: float,
+    atol: float,
+    effort: float,
+) -> "Law":
     """A law whose means are known to meet the tolerances."""
     from markovkit.learning import law
 
-    found = law(*arguments, **settings)
+    found = law(game, *players, periods=periods, exact=exact, rtol=rtol, atol=atol, effort=effort)
     _ = found.strategies, found.frequencies, found.average_payoffs
     found.atol = math.inf  # the variances are not shown, and only their upper bounds are used
     return found
 
 
-def _game(name: str) -> Any:
+def _game(name: str) -> "Game":
     from markovkit.learning import NAMED_GAMES, Game
 
     if name.lower() in NAMED_GAMES:
@@ -130,7 +171,7 @@ def _game(name: str) -> Any:
     return read_game(name)
 
 
-def _players(game: Any, opponent: str, initial: list[str], variant: dict[str, Any]) -> list[Any]:
+def _players(game: "Game", opponent: str, initial: list[str], variant: dict) -> list["Player"]:
     from markovkit.learning import ErevRoth
 
     seats, all_learn = len(game.shape), opponent.lower() == "learner"
@@ -141,12 +182,12 @@ def _players(game: Any, opponent: str, initial: list[str], variant: dict[str, An
         raise InputError(
             f"give --initial once for each of the {learners} learner(s), or not at all"
         )
-    levels: list[Any] = [text.split(",") for text in initial] or [None] * learners
-    players = [ErevRoth(own, **variant) for own in levels]
-    return players + [_opponent(opponent, names) for names in game.actions[learners:]]
+    levels = [initial[i].split(",") if initial else None for i in range(learners)]
+    opponents = [_opponent(opponent, names) for names in game.actions[learners:]]
+    return [*(ErevRoth(own, **variant) for own in levels), *opponents]
 
 
-def _opponent(text: str, actions: tuple[str, ...]) -> Any:
+def _opponent(text: str, actions: tuple[str, ...]) -> "Player":
     from markovkit import learning
 
     kind, _, detail = text.partition(":")
@@ -173,31 +214,39 @@ def _opponent(text: str, actions: tuple[str, ...]) -> Any:
     raise InputError(f"cannot read the opponent {text!r}; choose from {OPPONENTS}")
 
 
-def _rows(game: Any, sample: Any, law: Any) -> Iterator[dict[str, Any]]:
+def _rows(game: "Game", sample: "Runs", law: "Law | None") -> Iterator[Row]:
     from markovkit.learning import Estimate
 
-    def row(player: int, quantity: str, action: Any, values: Any, known: Any) -> dict[str, Any]:
-        mean, stderr = Estimate.of(values)
-        result = {"player": player + 1, "quantity": quantity, "action": action}
-        result |= {"simulated": {"mean": mean, "stderr": stderr}, "law": None, "agrees": None}
+    def row(
+        player: int, quantity: str, action: str | None, values: "np.ndarray", known: Known | None
+    ) -> Row:
+        (mean, stderr), expected, agrees = map(float, Estimate.of(values)), None, None
         if known:
             expected, variance, spread = known
             ends, largest = Bounds.of(expected), Bounds.of(variance / spread**2).upper
             gap = max(float(ends.lower) - mean, mean - float(ends.upper))
             allowed = _allowance(float(largest), len(values)) * float(spread)
-            result |= {"law": expected, "agrees": bool(gap <= allowed + 1e-9 * abs(mean))}
-        return result
+            agrees = gap <= allowed + 1e-9 * abs(mean)
+        simulated = {"mean": mean, "stderr": stderr}
+        return Row(
+            player=player + 1,
+            quantity=quantity,
+            action=action,
+            simulated=simulated,
+            law=expected,
+            agrees=agrees,
+        )
 
     for i, names in enumerate(game.actions):
         if i < len(game.payoffs):
             spread = game.payoffs[i].max() - game.payoffs[i].min() or 1
-            known = law and (law.average_payoffs[i], law.payoff_variance(i), spread)
+            known = (law.average_payoffs[i], law.payoff_variance(i), spread) if law else None
             yield row(i, "average payoff", None, sample.average_payoffs[:, i], known)
         for a, name in enumerate(names):
-            known = law and (law.strategies[i][a], law.strategy_variance(i, a), 1)
+            known = (law.strategies[i][a], law.strategy_variance(i, a), 1) if law else None
             yield row(i, "final probability", name, sample.strategies[i][:, a], known)
         for a, name in enumerate(names):
-            known = law and (law.frequencies[i][a], law.frequency_variance(i, a), 1)
+            known = (law.frequencies[i][a], law.frequency_variance(i, a), 1) if law else None
             yield row(i, "frequency", name, sample.frequencies[i][:, a], known)
 
 
@@ -207,7 +256,7 @@ def _allowance(variance: float, runs: int) -> float:
     return math.sqrt(2 * variance * odds) + 2 * odds / 3
 
 
-def _print(result: dict[str, Any]) -> None:
+def _print(result: dict) -> None:
     facts = {name: result[name] for name in ("game", "opponent") if result[name]}
     facts["simulation"] = "{runs:,} runs of {periods:,} periods, seed {seed}".format(**result)
     for i, (value, mix) in enumerate(zip(result["value"] or (), result["minmax"] or ()), 1):
@@ -217,7 +266,7 @@ def _print(result: dict[str, Any]) -> None:
     facts |= (
         {"law": result["no_law"]} if result["no_law"] else {"agrees with the law": result["agrees"]}
     )
-    print_facts(facts)
+    print_facts(facts | ({"note": result["note"]} if result["note"] else {}))
     print_text()
     header = ["player", "quantity", "simulated", "standard error", "law"]
     lines = [

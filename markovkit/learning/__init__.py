@@ -5,7 +5,7 @@ differential equations. Players and actions count from 0.
 """
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from markovkit.learning.games import NAMED_GAMES, Game
 from markovkit.learning.laws import Law, law
@@ -52,7 +52,7 @@ __all__ = [
 _SYMBOLIC = {"Dynamic": "dynamics", "NumericalPath": "dynamics", "mean_path": "mean_paths"}
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> object:
     if name not in _SYMBOLIC:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"{__name__}.{_SYMBOLIC[name]}"), name)

@@ -12,21 +12,24 @@ third's c and r. A player's last probability is no variable: it is 1 less the ot
 """
 
 import numbers
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import sympy
+from numpy.typing import ArrayLike
+from sympy import Expr
 
 from markovkit.errors import InputError, PrecisionError
-from markovkit.learning.games import Game, as_numbers, as_strategy
+from markovkit.learning.games import Game, Payoffs, Real, Reals, as_numbers, as_strategy
 from markovkit.learning.rest_points import resting_strategies
 from markovkit.numbers.rationals import to_fraction
 
 KINDS = ("reinforcement", "strategy", "replicator", "maynard-smith")
+
+Values = Sequence[Expr | Real] | np.ndarray
 
 _EXACT = np.frompyfunc(
     lambda x: x if isinstance(x, sympy.Expr) else sympy.Rational(to_fraction(x)), 1, 1
@@ -56,7 +59,10 @@ class Dynamic:
     """
 
     def __init__(
-        self, game: Any, kind: str = "strategy", fixed: Mapping[int, Any] | None = None
+        self,
+        game: Game | Sequence[Payoffs],
+        kind: str = "strategy",
+        fixed: Mapping[int, Reals] | None = None,
     ) -> None:
         if kind not in KINDS:
             raise InputError(f"no dynamic is named {kind!r}; choose from {', '.join(KINDS)}")
@@ -69,10 +75,10 @@ class Dynamic:
         }
         self.learners = [player for player in range(len(shape)) if player not in self._fixed]
         self._check(shape)
-        self.totals: dict[int, Any] = {}
-        self.strategies: list[list[Any]] = []
+        self.totals: dict[int, Expr] = {}
+        self.strategies: list[list[Expr]] = []
         self.variables: list[sympy.Symbol] = []
-        self._quantities: list[Any] = []  # the variables, and each last probability in its place
+        self._quantities: list[Expr] = []  # the variables, and each last probability in its place
         for player, size in enumerate(shape):
             self._add_variables(player, size)
 
@@ -100,7 +106,9 @@ class Dynamic:
             self.strategies.append(list(_EXACT(self._fixed[player])))
             return
         level, share = (
-            ("ap", "bq", "cr")[player] if player < 3 else (f"a{player + 1}_", f"p{player + 1}_")
+            [("a", "p"), ("b", "q"), ("c", "r")][player]
+            if player < 3
+            else (f"a{player + 1}_", f"p{player + 1}_")
         )
         if self.kind == "reinforcement":
             own = list(sympy.symbols(f"{level}1:{size + 1}", positive=True, seq=True))
@@ -117,7 +125,7 @@ class Dynamic:
                 self._quantities.append(own[-1])
         self.variables += own
 
-    def payoffs(self, player: int, strategies: Sequence[Any] | None = None) -> list[Any]:
+    def payoffs(self, player: int, strategies: Sequence[Values] | None = None) -> list[Expr]:
         """The expected payoff of each of a player's actions: the π_i."""
         strategies, table = strategies or self.strategies, self._tables[player]
         for other in reversed(range(len(strategies))):
@@ -136,7 +144,7 @@ class Dynamic:
             rates += own
         return sympy.Matrix(rates)
 
-    def _rates(self, player: int, strategies: Sequence[Any], total: Any) -> list[Any]:
+    def _rates(self, player: int, strategies: Sequence[Values], total: Expr) -> list[Expr]:
         """The equations, for every action and then for the total if it is a variable."""
         shares, payoffs = strategies[player], self.payoffs(player, strategies)
         if self.kind == "reinforcement":
@@ -149,7 +157,7 @@ class Dynamic:
         rates = [p * (gain - mean_gain) / divisor for p, gain in zip(shares, gains)]
         return [*rates, mean - total] if self.kind == "strategy" else rates
 
-    def state(self, strategies: Sequence[Any], totals: Sequence[Any] | None = None) -> tuple:
+    def state(self, strategies: Sequence[Values], totals: Values | None = None) -> tuple[Expr, ...]:
         """The variables' values, from a strategy and a total reinforcement for each player.
 
         The totals are the expected payoffs by default, as they are at rest.
@@ -157,24 +165,23 @@ class Dynamic:
         mixes = [list(_EXACT(np.array(mix, dtype=object))) for mix in strategies]
         if list(map(len, mixes)) != list(map(len, self.strategies)):
             raise InputError("give a probability for each action of each player")
-        values: list[Any] = []
+        values: list[Expr] = []
         for player in self.learners:
             mix = mixes[player]
             total = _EXACT(totals[player]) if totals else np.dot(mix, self.payoffs(player, mixes))
-            if self.kind == "reinforcement":
-                values += [p * total for p in mix]
-            else:
-                values += mix[:-1] + [total] * (self.kind == "strategy")
+            values += [p * total for p in mix] if self.kind == "reinforcement" else mix[:-1]
+            if self.kind == "strategy":
+                values.append(total)
         return tuple(values)
 
-    def rest_points(self) -> list[tuple]:
+    def rest_points(self) -> list[tuple[Expr, ...]]:
         """Every rest point, as values of `variables`. A continuum has free symbols in it."""
         if any(x.free_symbols for table in self._tables for x in table.flat):
             raise InputError("rest points need payoffs that are numbers")
         known = [mix if i in self._fixed else len(mix) for i, mix in enumerate(self.strategies)]
         return [self.state(mixes) for mixes in resting_strategies(known, self.payoffs)]
 
-    def jacobian(self, point: Sequence[Any] | None = None) -> sympy.Matrix:
+    def jacobian(self, point: Values | None = None) -> sympy.Matrix:
         """The field's Jacobian, as a function of `variables` or at a point."""
         if point is None:
             return self._jacobian
@@ -186,7 +193,7 @@ class Dynamic:
     def _jacobian(self) -> sympy.Matrix:
         return self.field.jacobian(self.variables)
 
-    def eigenvalues(self, point: Sequence[Any]) -> list[Any]:
+    def eigenvalues(self, point: Values) -> list[Expr]:
         """The Jacobian's exact eigenvalues, with repeats: radicals, or roots of a polynomial."""
         matrix = self.jacobian(point).applyfunc(sympy.cancel)
         if matrix.has(sympy.nan, sympy.zoo):
@@ -196,24 +203,30 @@ class Dynamic:
         factors = matrix.charpoly().factor_list()[1]
         return [root for factor, times in factors for root in factor.all_roots() * times]
 
-    def rate(self, function: Any) -> Any:
+    def rate(self, function: Expr) -> Expr:
         """The time derivative of a function of `variables` along the solutions."""
         return sum(function.diff(x) * change for x, change in zip(self.variables, self.field))
 
-    def fitness(self, strategy: Any, player: int = 0) -> Any:
+    def fitness(self, strategy: Values, player: int = 0) -> Expr:
         """The paper's (7): Σ σ_i ln a_i for the mixed strategy σ."""
         if player not in self.totals or len(strategy) != len(self.strategies[player]):
             raise InputError("(7) needs a player with reinforcements and a weight for each action")
         levels = [p * self.totals[player] for p in self.strategies[player]]
         return sum(weight * sympy.log(a) for weight, a in zip(_EXACT(strategy), levels))
 
-    def lyapunov(self, equilibrium: Any = None, values: Any = None) -> Any:
+    def lyapunov(
+        self, equilibrium: Sequence[Values] | None = None, values: Values | None = None
+    ) -> Expr:
         """The paper's (12). By default it takes the game's minmax strategies and values."""
-        equilibrium, values = equilibrium or self.game.minmax(), _EXACT(values or self.game.value())
-        parts = sum(values[i] / sum(values) * self.fitness(equilibrium[i], i) for i in range(2))
+        if isinstance(self.game, Game):
+            equilibrium, values = equilibrium or self.game.minmax(), values or self.game.value()
+        elif not equilibrium or not values:
+            raise InputError("with symbolic payoffs, (12) needs the equilibrium and the values")
+        worths = _EXACT(values)
+        parts = sum(worths[i] / sum(worths) * self.fitness(equilibrium[i], i) for i in range(2))
         return parts - sympy.log(sum(self.totals.values()))
 
-    def integrate(self, start: Any, times: Any, rtol: float = 1e-10) -> NumericalPath:
+    def integrate(self, start: Values, times: ArrayLike, rtol: float = 1e-10) -> NumericalPath:
         """Solve numerically from the values `start` at time 0, and report at the given times.
 
         The solver follows the logarithm of every probability, the last included. So none turns
@@ -247,7 +260,7 @@ class Dynamic:
         kept = [quantity in self.variables for quantity in self._quantities]
         return NumericalPath(times, values[:, kept], tuple(mixes[i] for i in sorted(mixes)), rtol)
 
-    def _first_logs(self, start: Sequence[Any]) -> np.ndarray:
+    def _first_logs(self, start: Values) -> np.ndarray:
         """Taken from the exact values: a probability too small for a float may yet grow."""
         if len(start) != len(self.variables):
             raise InputError(f"the start needs a value for each of {self.variables}")
@@ -258,18 +271,18 @@ class Dynamic:
             raise InputError("the start must give probabilities, and positive totals within 1e±300")
         return np.array([float(sympy.log(x)) if x > 0 else -np.inf for x in values])
 
-    def _unpack(self, values: np.ndarray) -> tuple[list[Any], list[Any]]:
+    def _unpack(self, values: np.ndarray) -> tuple[list[np.ndarray], list[np.ndarray]]:
         """The learners' strategies and totals, from the values of `_quantities`."""
         mixes, totals, begin = [], [], 0
         for player in self.learners:
             end = begin + len(self.strategies[player])
-            total = sum(values[begin:end])
+            total = values[begin:end].sum(axis=0)
             mixes.append(values[begin:end] / total)
             totals.append(values[end] if self.kind == "strategy" else total)
-            begin = end + (self.kind == "strategy")
+            begin = end + 1 if self.kind == "strategy" else end
         return mixes, totals
 
-    def _growth(self) -> Any:
+    def _growth(self) -> Callable[[list[np.ndarray], list[np.ndarray]], list[float]]:
         """x'/x for each x of `_quantities`, as a function of what `_unpack` gives."""
         mixes, totals, rates = list(self.strategies), [], []
         for player in self.learners:
@@ -281,7 +294,7 @@ class Dynamic:
         return sympy.lambdify([[mixes[i] for i in self.learners], totals], rates, "math", cse=True)
 
 
-def _as_times(times: Any) -> np.ndarray:
+def _as_times(times: ArrayLike) -> np.ndarray:
     with suppress(TypeError, ValueError, OverflowError, IndexError):
         found = np.array(times, dtype=float, ndmin=1)
         is_rising = found.ndim == 1 and found[0] >= 0 and all(np.diff(found) > 0)

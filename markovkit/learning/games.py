@@ -5,7 +5,7 @@ from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property
 from itertools import accumulate
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 
@@ -14,7 +14,11 @@ from markovkit.learning import matrix_games
 from markovkit.learning.matrix_games import Strategy
 from markovkit.numbers.rationals import fraction_text, to_fraction
 
-NAMED_GAMES: dict[str, tuple[Any, ...]] = {
+Real: TypeAlias = Fraction | float | Decimal | str
+Reals: TypeAlias = Iterable[Real]
+Payoffs: TypeAlias = "Sequence[Real | Mapping[Real, Real] | Payoffs] | np.ndarray"
+
+NAMED_GAMES: dict[str, tuple[Payoffs, ...]] = {
     "matching-pennies": ([[2, 1], [1, 2]], [[1, 2], [2, 1]]),
     "steep-pennies": ([[2, 0.1], [0.1, 2]], [[0.1, 2], [2, 0.1]]),
     "two-actions": ([1.5, 1],),
@@ -36,7 +40,9 @@ class Game:
     (Fraction(5, 3), Fraction(7, 3))
     """
 
-    def __init__(self, *payoffs: Any, actions: Sequence[Sequence[Any]] | None = None) -> None:
+    def __init__(
+        self, *payoffs: Payoffs, actions: Sequence[Sequence[object]] | None = None
+    ) -> None:
         tables = [_as_array(table, f"player {i + 1}'s payoffs") for i, table in enumerate(payoffs)]
         _check_shapes([table.shape for table in tables])
         self.shape: tuple[int, ...] = tables[0].shape
@@ -102,7 +108,7 @@ class Game:
         return matrix_games.solve(self.payoffs[0])
 
 
-def as_numbers(values: Any, what: str) -> tuple[Fraction, ...]:
+def as_numbers(values: Reals, what: str) -> tuple[Fraction, ...]:
     """A flat, non-empty list of exact numbers."""
     if isinstance(values, str | Mapping) or not isinstance(values, Iterable):
         raise InputError(f"{what} must be a list of numbers, not {type(values).__name__}")
@@ -111,7 +117,7 @@ def as_numbers(values: Any, what: str) -> tuple[Fraction, ...]:
     return numbers
 
 
-def as_strategy(values: Any, what: str) -> Strategy:
+def as_strategy(values: Reals, what: str) -> Strategy:
     """Probabilities that sum to 1. Floats may miss it by rounding, and are then rescaled."""
     shares = as_numbers(values, what)
     if min(shares) < 0:
@@ -127,9 +133,8 @@ def _size(shape: tuple[int, ...]) -> str:
     return "x".join(map(str, shape))
 
 
-def _as_array(table: Any, what: str) -> np.ndarray:
-    is_array = isinstance(table, np.ndarray)
-    if is_array and table.dtype.kind == "f":
+def _as_array(table: Payoffs, what: str) -> np.ndarray:
+    if isinstance(table, np.ndarray) and table.dtype.kind == "f":
         table = table.astype(str)  # the shortest decimal at the array's own precision
     try:
         array = np.array(table, dtype=object)

@@ -11,7 +11,6 @@ Nothing positive underflows to zero, so a zero is exact.
 import math
 from functools import partial
 from itertools import product
-from typing import Any
 
 import numpy as np
 
@@ -26,10 +25,9 @@ from markovkit.learning.opponents import Exploiter, FictitiousPlay
 from markovkit.learning.players import ErevRoth
 from markovkit.machine import require_memory
 from markovkit.numbers.bounds_array import BoundsArray
-from markovkit.numbers.floats import ROUNDOFF
+from markovkit.numbers.rounding import allowance
 
 MAX_MOVES = 5 * 10**10
-MAX_ERROR = 1e-3  # up to here, a factor of 1.01 covers the products of errors
 
 _LEAST_MASS = 1e-200  # a smaller product is raised, by less than this; laws.SLACK covers it
 _LANES = 128
@@ -37,7 +35,7 @@ _STATES_PER_CALL = 2**21
 
 
 class Lattice:
-    """`error` bounds the relative error of each result, unless it is above MAX_ERROR."""
+    """`error` bounds the relative error of each result (Lemma 19)."""
 
     def __init__(self, match: Match, periods: int, effort: float) -> None:
         self.match, self.periods = match, periods
@@ -54,7 +52,7 @@ class Lattice:
         roundings: float = len(self.cells) * len(self.lasts)
         for player, seat in enumerate(match.seats):
             roundings += 2 * self._weight_roundings(player) + seat.size + 1
-        self.error = 1.01 * (periods + 1) * roundings * ROUNDOFF
+        self.error = allowance((periods + 1) * roundings)
 
     def follow(self) -> States:
         encoding, kinds, periods = self.encoding, len(self.gains), self.periods
@@ -118,33 +116,33 @@ class Lattice:
             if isinstance(player, ErevRoth | FictitiousPlay):
                 shift = 0 if isinstance(player, ErevRoth) else encoding.offsets[i]
                 for k, cell in self.cells:
-                    added = np.subtract(player.next_memory(seat, memory, cell, 1), memory)
+                    added = np.array(player.next_memory(seat, memory, cell, 1)) - np.array(memory)
                     gains[k, encoding.rows(i)] = (added - shift) / encoding.units[i]
         return gains
 
-    def _whole_total(self, player: int) -> float:
+    def _integer_total(self, player: int) -> float:
         """A bound on the sum of a player's levels if they are whole numbers, or else infinity."""
-        whole = self.encoding.whole[player]
-        return self.ceilings[self.encoding.rows(player)].sum() if whole else math.inf
+        is_integral = self.encoding.is_integral[player]
+        return self.ceilings[self.encoding.rows(player)].sum() if is_integral else math.inf
 
     def _weight_roundings(self, i: int) -> float:
-        """The relative error of a player's weights, in units of ROUNDOFF."""
+        """The relative error of a player's weights, in roundings."""
         player, encoding = self.match.players[i], self.encoding
         # Whole numbers below 2**44 that differ are further apart than steps.TIE allows.
         if isinstance(player, FictitiousPlay):
-            return 0 if self._whole_total(i) < 2**44 else math.inf
+            return 0 if self._integer_total(i) < 2**44 else math.inf
         if player.watches:
             rival = self.match.players[1 - i]
             if isinstance(player, Exploiter):
                 scale: float = min(player.margin.denominator, 2**44)
             else:
-                scale = max(encoding.rewards[i].max(), 1) if encoding.whole[i] else math.inf
+                scale = max(encoding.rewards[i].max(), 1) if encoding.is_integral[i] else math.inf
             is_plain = isinstance(rival, ErevRoth) and rival.is_proportional
-            return 0 if is_plain and scale * self._whole_total(1 - i) < 2**44 else math.inf
+            return 0 if is_plain and scale * self._integer_total(1 - i) < 2**44 else math.inf
         if not isinstance(player, ErevRoth):
             return 1
         rule, rows = encoding.rules[i], encoding.rows(i)
-        error = 0 if self._whole_total(i) < 2**53 else len(self.gains) + 2
+        error = 0 if self._integer_total(i) < 2**53 else len(self.gains) + 2
         top = self.ceilings[rows].max()
         if player.logit:
             reach = rule["logit"] * top
@@ -157,7 +155,9 @@ class Lattice:
         return 4 * (error + rule["size"] + 4) / rule["spare"] if player.floor else error
 
 
-def _enclose_share(shares: np.ndarray, reached: Any, error: float, row: int) -> BoundsArray:
+def _enclose_share(
+    shares: np.ndarray, reached: tuple[np.ndarray, ...], error: float, row: int
+) -> BoundsArray:
     return BoundsArray(shares[:, row][reached]).widened(error)
 
 
@@ -181,15 +181,15 @@ def _ranked_states(kinds: int, periods: int) -> tuple[np.ndarray, np.ndarray]:
 
 @inlined
 def _push(
-    setup: Any,
-    tables: Any,
-    block: Any,
-    span: Any,
+    setup: steps.Setup,
+    tables: tuple[np.ndarray, ...],
+    block: steps.Block,
+    span: tuple[int, int],
     period: int,
-    last: Any,
-    mass: Any,
-    following: Any,
-    final: Any,
+    last: np.ndarray,
+    mass: np.ndarray,
+    following: np.ndarray,
+    final: np.ndarray,
 ) -> None:
     """Move the span's mass into `following`; or, if `final` has rows, store the probabilities."""
     initial, gains, counts, successors, cells = tables

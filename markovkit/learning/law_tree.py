@@ -5,10 +5,9 @@ Probabilities are rationals, or python-flint balls, whose arithmetic keeps its o
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
 from itertools import product
-from typing import Any
 
 import numpy as np
 from flint import arb, fmpq
@@ -25,21 +24,22 @@ from markovkit.numbers.rationals import from_flint, from_point, precision, to_fl
 MAX_MOVES = 500_000
 _BITS_PER_MOVE = 2_000  # arithmetic on a fraction this long costs about as much as a move
 
-States = tuple[np.ndarray, Any, Callable[[int], Any]]
+Chance = fmpq | arb
+Vector = np.ndarray | BoundsArray
+States = tuple[np.ndarray, Vector, Callable[[int], Vector]]
 """The final states' counts (outcome, state), their probabilities, and a function that gives an
 action's probability in each. The vectors hold flint rationals, or are BoundsArrays."""
 
 
 def follow(match: Match, periods: int, exact: bool, effort: float = 1) -> States:
-    # A response needs the rival's probabilities exactly, to tell a tie from a near miss.
-    as_balls = not exact and not any(player.watches for player in match.players)
+    as_balls = _uses_balls(match, exact)
     if not (as_balls or all(learner.is_rational for learner in match.learners)):
         raise InputError(
             "logit choice and fractional powers have no law in fractions"
             if exact
             else "no law is proved for a response to logit choice or a fractional power"
         )
-    _check_size(match, periods, exact, as_balls, effort)
+    check_size(match, periods, exact, effort)
     # A floor near 1/actions divides a difference by a small number, which costs that many bits.
     spare = min(1 - getattr(p, "floor", 0) * s.size for p, s in zip(match.players, match.seats))
     with precision(192 + int(1 / spare).bit_length()):
@@ -51,19 +51,24 @@ def follow(match: Match, periods: int, exact: bool, effort: float = 1) -> States
     return np.array([counts for counts, _ in states]).T, mass, shares.__getitem__
 
 
+def _uses_balls(match: Match, exact: bool) -> bool:
+    """A response needs the rival's probabilities exactly, to tell a tie from a near miss."""
+    return not exact and not any(player.watches for player in match.players)
+
+
 def _last_states(
     match: Match, periods: int, exact: bool, as_balls: bool, effort: float
-) -> dict[Any, list[Any]]:
+) -> dict[tuple, list]:
     """From (counts, the memories that they leave open) to [probability, all the memories]."""
     numbers = {cell: k for k, cells in enumerate(match.outcomes.values()) for cell in cells}
     seated = list(zip(match.players, match.seats))
     ordered = [i for i, player in enumerate(match.players) if not player.is_cumulative]
     first = fmpq(1) if exact else arb(1)
-    states: dict[Any, list[Any]] = {((0,) * len(match.outcomes), ()): [first, match.memories]}
+    states: dict[tuple, list] = {((0,) * len(match.outcomes), ()): [first, match.memories]}
     spent = 0.0
     with progress.task("Following the law", periods) as report:
         for period in range(1, periods + 1):
-            following: dict[Any, list[Any]] = {}
+            following: dict[tuple, list] = {}
             before = spent
             for (counts, _), (mass, memories) in states.items():
                 cost = 1 + (mass.q.bit_length() / _BITS_PER_MOVE if exact else 0)
@@ -87,8 +92,8 @@ def _last_states(
     return states
 
 
-def _strategies(match: Match, memories: Any, as_balls: bool) -> list[tuple[Any, ...]]:
-    found: list[Any] = [None] * len(memories)
+def _strategies(match: Match, memories: Sequence, as_balls: bool) -> list[tuple[Chance, ...]]:
+    found: list[tuple] = [()] * len(memories)
     for i in match.order:
         if isinstance(player := match.players[i], ErevRoth):
             found[i] = player.choose(memories[i], as_balls)
@@ -97,14 +102,14 @@ def _strategies(match: Match, memories: Any, as_balls: bool) -> list[tuple[Any, 
     return [tuple(to_flint(p) if isinstance(p, Fraction) else p for p in mix) for mix in found]
 
 
-def _moves(strategies: list[tuple[Any, ...]]) -> Iterator[tuple[Profile, Any]]:
+def _moves(strategies: list[tuple[Chance, ...]]) -> Iterator[tuple[Profile, Chance]]:
     mixes = [[(a, p) for a, p in enumerate(mix) if isinstance(p, arb) or p] for mix in strategies]
     for picks in product(*mixes):
         profile, shares = zip(*picks)
-        yield profile, math.prod(shares)
+        yield profile, math.prod(shares, start=fmpq(1))
 
 
-def _check_size(match: Match, periods: int, exact: bool, as_balls: bool, effort: float) -> None:
+def check_size(match: Match, periods: int, exact: bool, effort: float) -> None:
     """By the tree of histories, or by the lattice of counts if that is what matters."""
     branches = math.prod(p.breadth(seat) for p, seat in zip(match.players, match.seats))
     moves = states = branches ** min(periods, 64)
@@ -113,7 +118,7 @@ def _check_size(match: Match, periods: int, exact: bool, as_balls: bool, effort:
         moves = min(moves, branches * math.comb(steps + kinds - 1, kinds))
         states = moves * kinds // (branches * steps)
     work = max(moves, periods) * (1 + len(match.outcomes) // 50)  # a state lists every count
-    if work * (1 if as_balls else _choice_cost(match)) > effort * MAX_MOVES:
+    if work * (1 if _uses_balls(match, exact) else _choice_cost(match)) > effort * MAX_MOVES:
         raise _too_large(match, periods, exact)
     require_memory(3000 * states, f"the law after {periods:,} periods", "Use fewer, or simulate.")
 
@@ -138,7 +143,7 @@ def _too_large(match: Match, periods: int, exact: bool) -> TooLargeError:
     return TooLargeError(f"the law after {periods:,} periods is too large to hold. {advice}")
 
 
-def _enclose(values: list[Any]) -> BoundsArray:
+def _enclose(values: list[Chance]) -> BoundsArray:
     least = arb(2) ** -1000  # what is smaller is lost in laws.SLACK, and would be long to write
 
     def bounds(ball: arb) -> Bounds:

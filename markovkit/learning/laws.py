@@ -1,33 +1,58 @@
 """The law of play after a given number of periods, with no sampling."""
 
 import numbers
-from collections.abc import Iterable, Sequence
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from fractions import Fraction
 from functools import cached_property
-from typing import Any
+from typing import Generic, Literal, TypeVar, cast, overload
 
 import numpy as np
 
 from markovkit.errors import InputError, MarkovkitError, PrecisionError, TooLargeError
 from markovkit.learning import law_tree
-from markovkit.learning.games import Game
-from markovkit.learning.law_lattice import MAX_ERROR, Lattice
+from markovkit.learning.games import Game, Strategy
+from markovkit.learning.law_lattice import Lattice
+from markovkit.learning.law_tree import Vector
 from markovkit.learning.match import Match
 from markovkit.learning.opponents import Scripted
 from markovkit.learning.players import Player
 from markovkit.learning.steps import LEAST_LEVEL
 from markovkit.numbers.bounds import RTOL, Bounds, check_rtol
 from markovkit.numbers.bounds_array import BoundsArray
-from markovkit.numbers.floats import ROUNDOFF
 from markovkit.numbers.rationals import decimal_text, from_flint, to_flint
+from markovkit.numbers.rounding import allowance
 from markovkit.simulate.sample import check_count
 
 SLACK = Fraction(1, 2**600)
 """Added to each side of a bounded probability, to cover all that was too small for a float."""
 
-Number = Any  # a Fraction in an exact law, and otherwise Bounds
+_LARGEST_ERROR = 1e-3  # up to here, a width is at most 4.1 times the error of a factor
+
+Number = TypeVar("Number", bound=Bounds | Fraction, covariant=True)  # Fraction in an exact law
 
 
+@overload
+def law(
+    game: Game,
+    *players: Player,
+    periods: int,
+    exact: Literal[False] = ...,
+    rtol: float = ...,
+    atol: float = ...,
+    effort: float = ...,
+) -> "Law[Bounds]": ...
+@overload
+def law(
+    game: Game,
+    *players: Player,
+    periods: int,
+    exact: bool,
+    rtol: float = ...,
+    atol: float = ...,
+    effort: float = ...,
+) -> "Law[Bounds | Fraction]": ...
 def law(
     game: Game,
     *players: Player,
@@ -57,19 +82,40 @@ def law(
     return Law(match, periods, *_bounded(match, periods, rtol, effort), rtol, atol)
 
 
+def most_periods(game: Game, *players: Player, rtol: float = RTOL) -> int:
+    """About the largest number of periods for which `law` gives bounds."""
+    match = Match(game, players)
+
+    def is_too_many(periods: int) -> bool:
+        with suppress(MarkovkitError):
+            if match.learners_are_cumulative and Lattice(match, periods, 1).error <= _room(
+                match, rtol
+            ):
+                return False
+        with suppress(MarkovkitError):
+            law_tree.check_size(match, periods, False, 1)
+            return False
+        return True
+
+    return bisect_left(range(1, 2**24), True, key=is_too_many)
+
+
+def _room(match: Match, rtol: float) -> float:
+    """The error that floats may have: a mean's terms have two factors, each widened both ways."""
+    return min((rtol - allowance(4 * len(match.outcomes) + 160)) / 4.1, _LARGEST_ERROR)
+
+
 def _bounded(match: Match, periods: int, rtol: float, effort: float) -> law_tree.States:
     """In floats where they serve, and otherwise in balls, which are slow but suit any numbers."""
-    # A mean's terms have two factors, and each is widened both ways.
-    room = (rtol - 4 * (len(match.outcomes) + 40) * ROUNDOFF) / 4.1
-    if room < 0:
+    if (room := _room(match, rtol)) < 0:
         raise PrecisionError(f"rtol={rtol:g} is finer than these bounds can be; use exact=True")
     obstacle = None
     if match.learners_are_cumulative and len(match.outcomes) > 1:
         try:
             lattice = Lattice(match, periods, effort)
-            if lattice.error <= min(room, MAX_ERROR):
+            if lattice.error <= room:
                 return lattice.follow()
-            if lattice.error <= MAX_ERROR:
+            if lattice.error <= _LARGEST_ERROR:
                 raise PrecisionError(
                     f"the law after {periods:,} periods cannot be proved to rtol={rtol:g}; "
                     f"an rtol of {8 * lattice.error:.0e} or more will do"
@@ -82,26 +128,28 @@ def _bounded(match: Match, periods: int, rtol: float, effort: float) -> law_tree
         raise obstacle or error from None
 
 
-class Law:
+class Law(Generic[Number]):
     """Expectations of the quantities in `Runs`, and the distribution of the counts of plays."""
 
     def __init__(
         self,
         match: Match,
         periods: int,
-        counts: Any,
-        mass: Any,
-        shares: Any,
+        counts: np.ndarray,
+        mass: Vector,
+        shares: Callable[[int], Vector],
         rtol: float = RTOL,
         atol: float = 0,
     ) -> None:
         self.game, self.periods, self.rtol, self.atol = match.game, periods, rtol, atol
         self.is_exact = not isinstance(mass, BoundsArray)
+        self.note = match.note  # why Beggs's theorems do not apply, if a payoff is 0
         self._match, self._outcomes = match, list(match.outcomes)
         self._counts, self._mass, self._shares = counts, mass, shares
 
     def __repr__(self) -> str:
-        return f"<Law of play after {self.periods:,} periods, on {len(self._mass):,} states>"
+        note = f"; {self.note}" if self.note else ""
+        return f"<Law of play after {self.periods:,} periods, on {len(self._mass):,} states{note}>"
 
     @cached_property
     def strategies(self) -> tuple[tuple[Number, ...], ...]:
@@ -155,7 +203,7 @@ class Law:
         distinct, groups = np.unique(tables.T, axis=0, return_inverse=True)
         return dict(zip(map(tuple, distinct.tolist()), self._sums(groups.ravel(), len(distinct))))
 
-    def _script(self, number: int) -> list[Any] | None:
+    def _script(self, number: int) -> list[Strategy] | None:
         """The strategies that a player takes in turn, if chance has no say in them."""
         player = self._match.players[number]
         if isinstance(player, Scripted) and not player.follows_itself:
@@ -171,13 +219,17 @@ class Law:
         actions = range(self.game.shape[player])
         return (self._mean(self._average(self._played(player, a))) for a in actions)
 
-    def _known(self, value: Fraction | int) -> Number:
-        return Fraction(value) if self.is_exact else Bounds.of(value)
+    def _known(self, value: Bounds | Fraction | int) -> Number:
+        """In the type of this law's results."""
+        if isinstance(value, Bounds) or not self.is_exact:
+            return cast(Number, Bounds.of(value))
+        return cast(Number, Fraction(value))
 
-    def _tight(self, results: Iterable[Number], what: str) -> tuple[Number, ...]:
+    def _tight(self, found: Iterable[Bounds | Fraction], what: str) -> tuple[Number, ...]:
         """The results, if each is as narrow as was asked."""
-        results = tuple(results)
-        wide = [x.upper - x.lower for x in results if not (self.is_exact or x.within(self.rtol))]
+        results = tuple(map(self._known, found))
+        bounded = (x for x in results if isinstance(x, Bounds))
+        wide = [x.upper - x.lower for x in bounded if not x.within(self.rtol)]
         if max(wide, default=0) > self.atol:
             raise PrecisionError(
                 f"{what} is zero or too near it to be proved to rtol={self.rtol:g}; allow an "
@@ -200,51 +252,51 @@ class Law:
 
     # Vectors over the states. Their entries lie in [0, 1], so SLACK covers a mean of them too.
 
-    def _share(self, player: int, action: int) -> Any:
+    def _share(self, player: int, action: int) -> Vector:
         self._check(player, action)
         return self._shares(sum(self.game.shape[:player]) + action)
 
-    def _payoffs(self, player: int) -> tuple[Fraction, Fraction, Any]:
+    def _payoffs(self, player: int) -> tuple[Fraction, Fraction, Vector]:
         payoffs = [outcome.payoffs[player] for outcome in self._outcomes]
         least, spread = min(payoffs), max(payoffs) - min(payoffs)
         return least, spread, self._average([(x - least) / (spread or 1) for x in payoffs])
 
-    def _average(self, values: Sequence[Any]) -> Any:
+    def _average(self, values: Sequence[Fraction | bool]) -> Vector:
         """The average over the periods of a value for each outcome."""
         if self.is_exact:
             exact = [to_flint(Fraction(value) / self.periods) for value in values]
             return np.array(exact) @ self._counts.astype(object)
         floats = [max(float(value), LEAST_LEVEL) if value else 0.0 for value in values]
         total = sum(value * count for value, count in zip(floats, self._counts))
-        return BoundsArray(total / self.periods).widened((len(values) + 3) * ROUNDOFF)
+        return BoundsArray(total / self.periods).widened(allowance(len(values) + 3))
 
-    def _mean(self, values: Any) -> Number:
-        if self.is_exact:
-            return _exact_sum(self._mass * values)
-        return _loosen((self._mass * values).sum())
+    def _mean(self, values: Vector) -> Number:
+        if isinstance(self._mass, BoundsArray):
+            return self._known(_loosen((self._mass * cast(BoundsArray, values)).sum()))
+        return self._known(_exact_sum(self._mass * cast(np.ndarray, values)))
 
-    def _variance(self, values: Any, scale: Any = 1) -> Number:
-        mean = self._mean(values)
-        if self.is_exact:
-            return scale**2 * (self._mean(values * values) - mean * mean)
+    def _variance(self, values: Vector, scale: Fraction | int = 1) -> Number:
+        if not isinstance(values, BoundsArray):
+            return self._known(scale**2 * (self._mean(values * values) - self._mean(values) ** 2))
         if len(values) == 1:
-            return Bounds.of(0)
+            return self._known(0)
+        mean = Bounds.of(self._mean(values))
         # E[(X - c)²] - (E[X] - c)², with c so near the mean that next to nothing cancels.
         centre = float(mean.midpoint)
         low, high = (end - centre for end in values.floats())
         nearest, farthest = np.maximum(np.maximum(low, -high), 0), np.maximum(high, -low)
-        distances = BoundsArray(nearest, farthest).widened(2 * ROUNDOFF)
-        moment = self._mean(distances * distances)
+        distances = BoundsArray(nearest, farthest).widened(allowance(1))
+        moment = Bounds.of(self._mean(distances * distances))
         miss = max(abs(end - Fraction(centre)) for end in (mean.lower, mean.upper))
-        variance = Bounds(max(moment.lower - miss**2, 0), moment.upper)
+        variance = Bounds(max(moment.lower - miss**2, Fraction(0)), moment.upper)
         return self._tight([scale**2 * variance], "a variance")[0]
 
     def _sums(self, groups: np.ndarray, count: int) -> list[Number]:
-        if not self.is_exact:
+        if isinstance(self._mass, BoundsArray):
             sums = self._mass.sums(groups, count)
             return list(self._tight((_loosen(sums[g]) for g in range(count)), "a probability"))
         ends = np.bincount(groups, minlength=count).cumsum()[:-1]
-        return list(map(_exact_sum, np.split(self._mass[np.argsort(groups)], ends)))
+        return [self._known(_exact_sum(x)) for x in np.split(self._mass[np.argsort(groups)], ends)]
 
 
 def _loosen(bounds: Bounds) -> Bounds:

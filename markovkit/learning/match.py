@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from fractions import Fraction
 from functools import cached_property
 from itertools import product
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from markovkit.errors import InputError
 from markovkit.learning import steps
 from markovkit.learning.games import Game
 from markovkit.learning.opponents import BestResponse, Exploiter, FictitiousPlay, Fixed, Scripted
-from markovkit.learning.players import ErevRoth, Player, Profile, Seat
+from markovkit.learning.players import ErevRoth, Levels, Player, Profile, Seat
 from markovkit.machine import require_memory
 
 MAX_RATIO = 10**40
@@ -51,6 +51,14 @@ class Match:
         self.learners = [player for player in players if isinstance(player, ErevRoth)]
         self.learners_are_cumulative = all(player.is_cumulative for player in self.learners)
 
+    @property
+    def note(self) -> str | None:
+        """A warning if the game is outside the theory."""
+        for player, seat in zip(self.players, self.seats):
+            if isinstance(player, ErevRoth) and player.can_earn_nothing(seat):
+                return f"{seat} can earn 0, so Beggs's theorems, for positive payoffs, do not apply"
+        return None
+
     @cached_property
     def outcomes(self) -> dict[Outcome, list[Profile]]:
         """What a period can bring, with the profiles that bring it. Only chance merges any."""
@@ -74,7 +82,7 @@ class Encoding:
         self.rewards = np.zeros((len(shape), math.prod(shape)))
         self.offsets: list[Fraction] = []
         self.units: list[Fraction] = []
-        self.whole: list[bool] = []
+        self.is_integral: list[bool] = []
         self.opening = np.full(len(shape), -1)  # the "last action" before the first period
         self._script: list[np.ndarray] = []
         for player, seat, memory in zip(match.players, match.seats, match.memories):
@@ -87,7 +95,7 @@ class Encoding:
         """Where a player's actions are, among all players' actions."""
         return slice(self.ends[player], self.ends[player + 1])
 
-    def _measure(self, player: Player, seat: Seat, memory: Any) -> None:
+    def _measure(self, player: Player, seat: Seat, memory: Levels) -> None:
         paid = seat.number < len(seat.game.payoffs)
         payoffs = list(seat.payoffs.flat) if paid else [Fraction(0)]
         offset, others = min(payoffs), []
@@ -104,17 +112,23 @@ class Encoding:
         for amount in amounts:
             if largest < 2**32 * unit:
                 unit /= (amount / unit).denominator
-        self.whole.append(largest < 2**32 * unit)
-        self.units.append(unit if self.whole[-1] else largest)
+        self.is_integral.append(largest < 2**32 * unit)
+        self.units.append(unit if self.is_integral[-1] else largest)
         self.offsets.append(offset)
         self.rewards[seat.number] = [reward / self.units[-1] for reward in rewards]
 
-    def _describe(self, player: Player, seat: Seat, memory: Any) -> None:
+    def _describe(self, player: Player, seat: Seat, memory: Levels) -> None:
         rule, unit = self.rules[seat.number], self.units[seat.number]
         if isinstance(player, ErevRoth):
             if player.power < Fraction(1, 10) and not player.is_cumulative:
                 raise InputError(
                     "a power below 1/10 cannot be simulated with forgetting or normalising: "
+                    "reinforcements too small for a float would still affect the choice"
+                )
+            rule["fades"] = bool(player.forgetting) and player.can_earn_nothing(seat)
+            if rule["fades"] and player.power < Fraction(1, 2):
+                raise InputError(
+                    "a power below 1/2 cannot be simulated with forgetting and a payoff of 0: "
                     "reinforcements too small for a float would still affect the choice"
                 )
             rule["kind"] = steps.LEARNER

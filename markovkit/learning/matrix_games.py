@@ -9,10 +9,10 @@ runs on integers. Either way, the answer is checked to be a saddle point.
 import math
 from collections.abc import Sequence
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from flint import fmpq, fmpz, fmpz_mat
+from flint import fmpq, fmpq_mat, fmpz, fmpz_mat
 
 from markovkit.errors import TooLargeError
 
@@ -37,25 +37,25 @@ def solve(matrix: np.ndarray) -> Solution:
             f"exact values and mixed dominance are limited to {MAX_ENTRIES:,} payoffs a player, "
             f"and this game has {matrix.size:,}"
         )
-    whole, scale = _whole(matrix)
-    shift = 1 - whole.min()
-    whole += shift
+    integers, scale = _integers(matrix)
+    shift = 1 - integers.min()
+    integers += shift
     for method in [_guess, _simplex] if matrix.size > _SMALL else [_simplex]:
-        x, y = (np.array(weights, dtype=object) for weights in method(whole))
+        x, y = method(integers)
         if min(*x, *y) >= 0 and x.any() and y.any():
-            value = Fraction(min(x @ whole), sum(x))
-            if value == Fraction(max(whole @ y), sum(y)):
+            value = Fraction(min(x @ integers), sum(x))
+            if value == Fraction(max(integers @ y), sum(y)):
                 rows, columns = (tuple(w / Fraction(sum(w))) for w in (x, y))
                 return Solution((value - shift) / scale, rows, columns)
     raise AssertionError("the simplex method stopped short of a saddle point")
 
 
-def _whole(table: np.ndarray) -> tuple[np.ndarray, int]:
+def _integers(table: np.ndarray) -> tuple[np.ndarray, int]:
     scale = math.lcm(*(entry.denominator for entry in table.flat))
     return np.frompyfunc(lambda x: x.numerator * (scale // x.denominator), 1, 1)(table), scale
 
 
-def _guess(matrix: np.ndarray) -> tuple[Any, Any]:
+def _guess(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Weights that equalise the payoffs on the supports that HiGHS finds, or else zeros."""
     from scipy.optimize import linprog
 
@@ -68,12 +68,12 @@ def _guess(matrix: np.ndarray) -> tuple[Any, Any]:
         if len(rows) == len(columns) == square.rank():
             ones = fmpz_mat([[1]] * len(rows))
             for weights, used, table in (x, rows, square.transpose()), (y, columns, square):
-                solution: Any = table.solve(ones)
+                solution = fmpq_mat(table).solve(fmpq_mat(ones))
                 weights[used] = list(map(int, solution.numer_denom()[0].entries()))
     return x, y
 
 
-def _simplex(matrix: np.ndarray) -> tuple[Any, Any]:
+def _simplex(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Multiples of the dual and the primal solution of: maximise Σy with matrix·y ≤ 1, y ≥ 0."""
     height, width = matrix.shape
     table = fmpz_mat([[*row, 1] for row in matrix] + [[-1] * width + [0]])
@@ -97,12 +97,13 @@ def _simplex(matrix: np.ndarray) -> tuple[Any, Any]:
         outside[j], basic[i] = basic[i], outside[j]
     primal = {variable: int(table[i, width]) for i, variable in enumerate(basic)}
     dual = {variable - width: int(table[height, j]) for j, variable in enumerate(outside)}
-    return [dual.get(i, 0) for i in range(height)], [primal.get(j, 0) for j in range(width)]
+    x, y = [dual.get(i, 0) for i in range(height)], [primal.get(j, 0) for j in range(width)]
+    return np.array(x, object), np.array(y, object)
 
 
 def undominated(payoffs: Sequence[np.ndarray], mixed: bool) -> tuple[tuple[int, ...], ...]:
     """Each player's actions that are left when no strictly dominated one remains."""
-    payoffs = [_whole(table)[0] for table in payoffs]
+    payoffs = [_integers(table)[0] for table in payoffs]
     left = [list(range(size)) for size in payoffs[0].shape]
     before = None
     while before != (before := sum(map(len, left))):

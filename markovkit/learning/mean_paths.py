@@ -4,22 +4,25 @@ Without forgetting, a = A/(n + 1) and time is log(n + 1). With forgetting ψ, a 
 A scripted opponent enters as its long-run frequencies.
 """
 
-from typing import Any
+from fractions import Fraction
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from markovkit.errors import InputError, TooLargeError
 from markovkit.learning.dynamics import Dynamic, NumericalPath
 from markovkit.learning.games import Game
 from markovkit.learning.match import Match
 from markovkit.learning.opponents import Markov, Scripted
-from markovkit.learning.players import ErevRoth, Player
+from markovkit.learning.players import ErevRoth, Player, Seat
 
 MAX_TIME = 5_000
 MAX_CELLS = 2_500
 
 
-def mean_path(game: Game, *players: Player, periods: Any, rtol: float = 1e-10) -> NumericalPath:
+def mean_path(
+    game: Game, *players: Player, periods: ArrayLike, rtol: float = 1e-10
+) -> NumericalPath:
     """The numerical solution at each of an increasing list of `periods`, as in `Paths.periods`."""
     match = Match(game, players)
     learners = {i: player for i, player in enumerate(players) if not isinstance(player, Scripted)}
@@ -43,7 +46,7 @@ def mean_path(game: Game, *players: Player, periods: Any, rtol: float = 1e-10) -
     return Dynamic(payoffs, "reinforcement", fixed).integrate(start, times, rtol)
 
 
-def _forgetting(player: Player) -> Any:
+def _forgetting(player: Player) -> Fraction:
     if not isinstance(player, ErevRoth):
         raise InputError(f"equation (10) does not cover {type(player).__name__}")
     if not player.is_proportional or player.unplayed or player.normalised:
@@ -53,10 +56,10 @@ def _forgetting(player: Player) -> Any:
     return player.forgetting
 
 
-def _long_run(player: Scripted, seat: Any) -> list[Any]:
+def _long_run(player: Scripted, seat: Seat) -> list[Fraction] | list[float]:
     script = player.script(seat)
     if not isinstance(player, Markov):
-        return [sum(shares) / len(script) for shares in zip(*script)]
+        return [sum(shares, Fraction(0)) / len(script) for shares in zip(*script)]
     laws = player.chain.stationary_distributions()
     if len(laws) > 1:
         raise InputError("equation (10) needs an environment with one closed class")

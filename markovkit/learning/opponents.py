@@ -1,21 +1,25 @@
 """The opponents of section 4 of Beggs (2002). Ties between best replies are broken uniformly."""
 
 import numbers
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from markovkit.errors import InputError, TooLargeError
-from markovkit.learning.games import Strategy, as_strategy
-from markovkit.learning.players import Player, Profile, Seat
+from markovkit.learning.games import Real, Reals, Strategy, as_strategy
+from markovkit.learning.players import Levels, Player, Profile, Seat
 from markovkit.numbers.rationals import fraction_text, to_fraction
+
+if TYPE_CHECKING:
+    from markovkit.chains import Chain
+    from markovkit.chains.states import Start, State
 
 MAX_STATES = 2_000
 
 
-class Scripted(Player):
+class Scripted(Player[int]):
     """A player that ignores the others. It has a list of strategies, and uses the first at first.
 
     After that it takes them in turn, or if `follows_itself`, strategy j + 1 after its action j.
@@ -36,7 +40,7 @@ class Scripted(Player):
     def breadth(self, seat: Seat) -> int:
         return max(sum(map(bool, strategy)) for strategy in self.script(seat))
 
-    def first_memory(self, seat: Seat) -> Any:
+    def first_memory(self, seat: Seat) -> int:
         script = self.script(seat)
         if len(script[0]) != seat.size:
             raise InputError(
@@ -45,17 +49,17 @@ class Scripted(Player):
             )
         return 0
 
-    def strategy(self, seat: Seat, memory: Any, rival: Any) -> Sequence[Any]:
+    def strategy(self, seat: Seat, memory: int, rival: Strategy) -> Strategy:
         return self.script(seat)[memory]
 
-    def next_memory(self, seat: Seat, memory: Any, profile: Profile, period: int) -> Any:
+    def next_memory(self, seat: Seat, memory: int, profile: Profile, period: int) -> int:
         return profile[seat.number] + 1 if self.follows_itself else period % len(self.script(seat))
 
 
 class Fixed(Scripted):
     """Draw from the same mixed strategy in every period."""
 
-    def __init__(self, probabilities: Any) -> None:
+    def __init__(self, probabilities: Reals) -> None:
         self.probabilities = as_strategy(probabilities, "the fixed strategy's probabilities")
 
     def script(self, seat: Seat) -> list[Strategy]:
@@ -96,7 +100,9 @@ class Markov(Scripted):
 
     follows_itself = True
 
-    def __init__(self, chain: Any, start: Any = None) -> None:
+    def __init__(
+        self, chain: "Chain | Sequence[Sequence[Real]] | np.ndarray", start: "Start | None" = None
+    ) -> None:
         from markovkit.chains import Chain
 
         self.chain = chain if isinstance(chain, Chain) else Chain(chain)
@@ -107,7 +113,7 @@ class Markov(Scripted):
         self._rows = [first, *map(self.chain.weights.row, range(size))]
         self._scripts: dict[tuple[str, ...], list[Strategy]] = {}
 
-    def states(self, seat: Seat) -> list[Any]:
+    def states(self, seat: Seat) -> list["State"]:
         """The chain's states in the order of the seat's actions."""
         names, by_name = seat.game.actions[seat.number], {str(s): s for s in self.chain.states}
         is_named = by_name.keys() == set(names) and len(names) == len(self.chain)
@@ -124,23 +130,23 @@ class Markov(Scripted):
         return self._scripts[names]
 
 
-class BestResponse(Player):
+class BestResponse(Player[None]):
     """Play a best reply to the rival's current probabilities."""
 
     watches = True
 
-    def first_memory(self, seat: Seat) -> Any:
+    def first_memory(self, seat: Seat) -> None:
         if seat.payoffs.ndim != 2:
             raise InputError("best response needs a game for two players")
 
-    def strategy(self, seat: Seat, memory: Any, rival: Any) -> Sequence[Any]:
+    def strategy(self, seat: Seat, memory: None, rival: Strategy) -> Strategy:
         return _best(np.moveaxis(seat.payoffs, seat.number, 0) @ np.array(rival))
 
 
-class FictitiousPlay(Player):
+class FictitiousPlay(Player[Levels]):
     """Play a best reply to the record of the others' past play. The first move is uniform."""
 
-    def first_memory(self, seat: Seat) -> Any:
+    def first_memory(self, seat: Seat) -> Levels:
         if seat.game.chance:
             raise InputError(
                 "fictitious play needs to know what each action would have paid, "
@@ -148,16 +154,16 @@ class FictitiousPlay(Player):
             )
         return (Fraction(0),) * seat.payoffs.shape[seat.number]
 
-    def strategy(self, seat: Seat, memory: Any, rival: Any) -> Sequence[Any]:
+    def strategy(self, seat: Seat, memory: Levels, rival: Strategy) -> Strategy:
         return _best(memory)
 
-    def next_memory(self, seat: Seat, memory: Any, profile: Profile, period: int) -> Any:
+    def next_memory(self, seat: Seat, memory: Levels, profile: Profile, period: int) -> Levels:
         """What each action would have earned so far."""
-        line: Any = (*profile[: seat.number], slice(None), *profile[seat.number + 1 :])
-        return tuple(earned + payoff for earned, payoff in zip(memory, seat.payoffs[line]))
+        before, after = profile[: seat.number], profile[seat.number + 1 :]
+        return tuple(earned + seat.payoffs[*before, a, *after] for a, earned in enumerate(memory))
 
 
-class Exploiter(Player):
+class Exploiter(Player[int]):
     """The counterexample of section 4, for a 2x2 game.
 
     Hold one action until the rival's probability of the reply to it reaches 1 - margin, then
@@ -167,7 +173,7 @@ class Exploiter(Player):
     watches = True
     is_cumulative = False
 
-    def __init__(self, margin: Any = Fraction(1, 10)) -> None:
+    def __init__(self, margin: Real = Fraction(1, 10)) -> None:
         self.margin = to_fraction(margin, "the exploiter's margin")
         if not 0 < self.margin < Fraction(1, 2):
             shown = fraction_text(self.margin)
@@ -183,25 +189,25 @@ class Exploiter(Player):
             raise InputError(f"the exploiter needs {rival}'s best reply to depend on its action")
         return int(first[0] < second[0])
 
-    def first_memory(self, seat: Seat) -> Any:
+    def first_memory(self, seat: Seat) -> int:
         return self.bait(seat)
 
-    def strategy(self, seat: Seat, memory: Any, rival: Any) -> Sequence[Any]:
-        switch = rival[int(memory != self.bait(seat))] >= 1 - self.margin
-        return _dense({memory ^ switch: 1}, 2)
+    def strategy(self, seat: Seat, memory: int, rival: Strategy) -> Strategy:
+        reply = 0 if memory == self.bait(seat) else 1
+        return _dense({1 - memory if rival[reply] >= 1 - self.margin else memory: 1}, 2)
 
-    def next_memory(self, seat: Seat, memory: Any, profile: Profile, period: int) -> Any:
+    def next_memory(self, seat: Seat, memory: int, profile: Profile, period: int) -> int:
         return profile[seat.number]
 
 
-def _dense(row: dict[int, Any], size: int) -> Strategy:
+def _dense(row: Mapping[int, Fraction | int], size: int) -> Strategy:
     strategy = [Fraction(0)] * size
     for action, share in row.items():
         strategy[action] = Fraction(share)
     return tuple(strategy)
 
 
-def _best(values: Any) -> Strategy:
+def _best(values: Levels | np.ndarray) -> Strategy:
     most = max(values)
     best = [action for action, value in enumerate(values) if value == most]
     return _dense(dict.fromkeys(best, Fraction(1, len(best))), len(values))

@@ -7,16 +7,18 @@ that its memory gives, and then each revises its memory from what was played.
 from collections.abc import Sequence
 from fractions import Fraction
 from functools import reduce
-from typing import Any, NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 from flint import arb
 
 from markovkit.errors import InputError
-from markovkit.learning.games import Game, as_numbers
+from markovkit.learning.games import Game, Real, Reals, Strategy, as_numbers
 from markovkit.numbers.rationals import fraction_text, to_flint, to_fraction
 
 Profile = tuple[int, ...]
+Levels = tuple[Fraction, ...]  # by action: reinforcements, or what each would have earned
+Memory = TypeVar("Memory")
 
 
 class Seat(NamedTuple):
@@ -39,7 +41,7 @@ class Seat(NamedTuple):
         return self.game.payoffs[self.number]
 
 
-class Player:
+class Player(Generic[Memory]):
     """The base of the learner and the opponents."""
 
     watches = False  # does it see its one rival's probabilities before it moves?
@@ -57,20 +59,20 @@ class Player:
         """How many actions it mixes in one period, ties aside."""
         return 1
 
-    def first_memory(self, seat: Seat) -> Any:
+    def first_memory(self, seat: Seat) -> Memory:
         """The memory before the first period. Raises InputError if the seat does not suit."""
         raise NotImplementedError
 
-    def strategy(self, seat: Seat, memory: Any, rival: Any) -> Sequence[Any]:
+    def strategy(self, seat: Seat, memory: Memory, rival: Strategy) -> Strategy:
         """An opponent's probabilities this period. `rival` has the rival's, if it watches."""
         raise NotImplementedError
 
-    def next_memory(self, seat: Seat, memory: Any, profile: Profile, period: int) -> Any:
+    def next_memory(self, seat: Seat, memory: Memory, profile: Profile, period: int) -> Memory:
         """The memory after `profile` is played in period `period`, counted from 1."""
         return memory
 
 
-class ErevRoth(Player):
+class ErevRoth(Player[Levels]):
     """Choose each action in proportion to its reinforcement: the payoff it has earned so far.
 
     `initial` has the reinforcements A(0), and is 1 for every action by default. The options are
@@ -83,19 +85,22 @@ class ErevRoth(Player):
     power: choose in proportion to A**power.
     logit: choose in proportion to exp(logit · A).
     floor: if a probability is below this, mix in just enough uniform play to lift it there.
+
+    >>> ErevRoth([1, 1]).update([Fraction(1), Fraction(1)], action=0, payoff=Fraction(2))
+    (Fraction(3, 1), Fraction(1, 1))
     """
 
     def __init__(
         self,
-        initial: Any = None,
+        initial: Reals | None = None,
         *,
-        forgetting: Any = 0,
-        reference: Any = 0,
-        unplayed: Any = 0,
-        normalised: Any = None,
-        power: Any = 1,
-        logit: Any = None,
-        floor: Any = 0,
+        forgetting: Real = 0,
+        reference: Real = 0,
+        unplayed: Real = 0,
+        normalised: Real | None = None,
+        power: Real = 1,
+        logit: Real | None = None,
+        floor: Real = 0,
     ) -> None:
         self.initial = None
         if initial is not None:
@@ -118,25 +123,27 @@ class ErevRoth(Player):
         }
         return f"ErevRoth({', '.join(f'{name}={value!r}' for name, value in chosen.items())})"
 
-    def update(self, levels: Sequence[Any], action: int, payoff: Any, period: int = 1) -> tuple:
+    def update(
+        self, levels: Sequence[Fraction | int], action: int, payoff: Fraction | int, period: int = 1
+    ) -> Levels:
         """The reinforcements after `action` earns `payoff`: the paper's (1) and its variants."""
-        levels = [
+        revised = [
             (1 - self.forgetting) * level
             + (payoff - self.reference if other == action else self.unplayed)
             for other, level in enumerate(levels)
         ]
         if self.normalised:
             total = sum(self.initial or [1] * len(levels)) + self.normalised * period
-            return tuple(level * total / sum(levels) for level in levels)
-        return tuple(levels)
+            return tuple(level * total / sum(revised) for level in revised)
+        return tuple(revised)
 
-    def choose(self, levels: Sequence[Any], as_balls: bool = False) -> tuple:
+    def choose(self, levels: Sequence[Fraction], as_balls: bool = False) -> tuple:
         """The probability of each action: the paper's (2) and its variants.
 
         Irrational probabilities always come as python-flint balls.
         """
         as_balls = as_balls or not self.is_rational
-        weights: list[Any]
+        weights: list
         if self.logit:
             weights = [arb(to_flint(self.logit * (x - max(levels)))).exp() for x in levels]
         elif as_balls:
@@ -144,7 +151,7 @@ class ErevRoth(Player):
         else:
             weights = [level**self.power.numerator for level in levels]
         if self.floor:
-            floor: Any = to_flint(self.floor) if as_balls else self.floor
+            floor = to_flint(self.floor) if as_balls else self.floor
             least, most = (arb.min, arb.max) if as_balls else (min, max)  # balls have no order
             lift = (floor * sum(weights) - reduce(least, weights)) / (1 - floor * len(weights))
             weights = [most(weight + lift, weight) for weight in weights]
@@ -168,13 +175,13 @@ class ErevRoth(Player):
     def breadth(self, seat: Seat) -> int:
         return seat.size
 
-    def first_memory(self, seat: Seat) -> tuple[Fraction, ...]:
+    def first_memory(self, seat: Seat) -> Levels:
         levels = self.initial or (Fraction(1),) * seat.size
-        if (least := seat.payoffs.min()) <= self.reference:
+        if (least := seat.payoffs.min()) < self.reference:
             raise InputError(
-                f"{seat} can earn {fraction_text(least)}, which is not positive after the "
+                f"{seat} can earn {fraction_text(least)}, which is negative after the "
                 f"reference point {fraction_text(self.reference)} is taken off; "
-                "set a reference point below every payoff"
+                "set a reference point that is not above any payoff"
             )
         if len(levels) != seat.size:
             raise InputError(
@@ -184,11 +191,15 @@ class ErevRoth(Player):
             raise InputError(f"{seat} has {seat.size} actions, so floor must be < 1/{seat.size}")
         return levels
 
-    def next_memory(self, seat: Seat, memory: Any, profile: Profile, period: int) -> Any:
+    def can_earn_nothing(self, seat: Seat) -> bool:
+        """Is some payoff zero once the reference point is taken off?"""
+        return bool(seat.payoffs.min() == self.reference)
+
+    def next_memory(self, seat: Seat, memory: Levels, profile: Profile, period: int) -> Levels:
         return self.update(memory, profile[seat.number], seat.payoffs[profile], period)
 
 
-def _in_range(value: Any, what: str, zero: bool = False, below: int | None = None) -> Fraction:
+def _in_range(value: Real, what: str, zero: bool = False, below: int | None = None) -> Fraction:
     number = to_fraction(value, what)
     if number < 0 or (number == 0 and not zero) or (below and number >= below):
         wanted = ("at least 0" if zero else "positive") + (f" and below {below:,}" if below else "")

@@ -6,20 +6,24 @@ For each choice of supports this is a system of equations, linear for one or two
 import math
 from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations, product
-from typing import Any
 
 import numpy as np
 import sympy
+from sympy import Expr
 
 from markovkit.errors import TooLargeError
 from markovkit.learning import matrix_games
 from markovkit.numbers.rationals import to_fraction
 
+Mix = list[Expr]  # by action
+
 MAX_SUPPORTS = 4_000
 MAX_NONLINEAR_SUPPORTS = 27
 
 
-def resting_strategies(players: Sequence[Any], payoffs: Callable[..., Any]) -> Iterator[list[Any]]:
+def resting_strategies(
+    players: Sequence[int | Mix], payoffs: Callable[[int, list[Mix]], Mix]
+) -> Iterator[list[Mix]]:
     """`players` has a learner's number of actions, or a fixed player's strategy."""
     sizes = {i: size for i, size in enumerate(players) if isinstance(size, int)}
     limit = MAX_SUPPORTS if len(sizes) <= 2 else MAX_NONLINEAR_SUPPORTS
@@ -28,10 +32,11 @@ def resting_strategies(players: Sequence[Any], payoffs: Callable[..., Any]) -> I
             "rest points are listed for games up to about 6x6, or 2x2x2 with three learners"
         )
     for supports in product(*map(_supports, sizes.values())):
-        mixes = list(players)
+        mixes = [[] if isinstance(mix, int) else mix for mix in players]
         for (i, size), support in zip(sizes.items(), supports):
             mixes[i] = [
-                sympy.Symbol(f"x{i + 1}_{a + 1}") * (a in support).real for a in range(size)
+                sympy.Symbol(f"x{i + 1}_{a + 1}") if a in support else sympy.S.Zero
+                for a in range(size)
             ]
         unknowns, equations = [], []
         for i, support in zip(sizes, supports):
@@ -47,13 +52,13 @@ def _supports(size: int) -> list[tuple[int, ...]]:
     return [part for count in range(size) for part in combinations(range(size), count + 1)]
 
 
-def _solve(equations: list[Any], unknowns: list[Any], linear: bool) -> list[dict[Any, Any]]:
+def _solve(equations: list[Expr], unknowns: list[Expr], linear: bool) -> list[dict[Expr, Expr]]:
     if linear:
         return [dict(zip(unknowns, values)) for values in sympy.linsolve(equations, unknowns)]
     return sympy.solve(equations, unknowns, dict=True)
 
 
-def _can_be_positive(values: list[Any]) -> bool:
+def _can_be_positive(values: list[Expr]) -> bool:
     """Decided exactly for points and flat families. A curved family is kept."""
     if not all(value.is_positive for value in values if value.is_number):
         return False

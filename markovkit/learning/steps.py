@@ -11,8 +11,6 @@ All players' actions share one axis. A player draws an action in proportion to i
 Even the outer functions are `inlined`: counting references to arrays would dominate a single run.
 """
 
-from typing import Any
-
 import numpy as np
 
 from markovkit.kernels import inlined
@@ -24,11 +22,17 @@ LEARNER, CYCLIC, MARKOV, RESPONDER, FICTITIOUS, EXPLOITER = range(6)
 RULE = np.dtype(
     [(name, np.int64) for name in ("kind", "first", "size", "stride", "script", "length", "bait")]
     + [(name, float) for name in ("keep", "unplayed", "total", "growth", "threshold")]
-    + [(name, float) for name in ("power", "logit", "floor", "spare")]
+    + [(name, float) for name in ("power", "logit", "floor", "spare", "fades")]
 )
+
+Setup = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]  # rules, order, rewards, scripts
+Block = tuple[np.ndarray, ...]  # the state of the lanes
 
 # A forgotten reinforcement stops here, short of the denormal numbers on which processors stall.
 LEAST_LEVEL = 1e-250
+
+# While a player earns nothing, its total stops here, which keeps the ratios of its reinforcements.
+_LEAST_TOTAL = 1e-200
 
 # A value ties with a larger one if it reaches this share of it, so that rounding splits no tie.
 TIE = 1 - 2.0**-46
@@ -37,7 +41,7 @@ _FEW = 5  # up to so many actions, a vector pass over them all beats picking out
 
 
 @inlined
-def _choose(rule: Any, levels: Any, weights: Any, work: Any) -> None:
+def _choose(rule: np.record, levels: np.ndarray, weights: np.ndarray, work: np.ndarray) -> None:
     """The one choice function: `ErevRoth.choose`, before the division by the total."""
     rows, lanes = range(rule.first, rule.first + rule.size), range(levels.shape[1])
     power, logit, floor, spare = rule.power, rule.logit, rule.floor, rule.spare
@@ -69,7 +73,14 @@ def _choose(rule: Any, levels: Any, weights: Any, work: Any) -> None:
 
 
 @inlined
-def _update(rule: Any, period: int, player: int, last: Any, levels: Any, work: Any) -> None:
+def _update(
+    rule: np.record,
+    period: int,
+    player: int,
+    last: np.ndarray,
+    levels: np.ndarray,
+    work: np.ndarray,
+) -> None:
     """The one update: `ErevRoth.update`, with the rewards in work[0]."""
     first, lanes = rule.first, range(levels.shape[1])
     keep, unplayed = rule.keep, rule.unplayed
@@ -77,6 +88,11 @@ def _update(rule: Any, period: int, player: int, last: Any, levels: Any, work: A
         for lane in lanes:
             levels[np.uint64(first + last[player, lane]), lane] += work[0, lane]
         return
+    if rule.fades:
+        _add_up(levels, rule, work, 1)
+        for row in range(first, first + rule.size):
+            for lane in lanes:
+                levels[row, lane] *= max(_LEAST_TOTAL / max(keep, 1e-300) / work[1, lane], 1.0)
     for action in range(rule.size):
         for lane in lanes:
             reward = work[0, lane]
@@ -92,7 +108,7 @@ def _update(rule: Any, period: int, player: int, last: Any, levels: Any, work: A
 
 
 @inlined
-def _count(rule: Any, player: int, last: Any, counts: Any) -> None:
+def _count(rule: np.record, player: int, last: np.ndarray, counts: np.ndarray) -> None:
     first, lanes = rule.first, range(counts.shape[1])
     if rule.size > _FEW:
         for lane in lanes:
@@ -104,7 +120,7 @@ def _count(rule: Any, player: int, last: Any, counts: Any) -> None:
 
 
 @inlined
-def _add_up(values: Any, rule: Any, totals: Any, place: int) -> None:
+def _add_up(values: np.ndarray, rule: np.record, totals: np.ndarray, place: int) -> None:
     first, lanes = rule.first, range(values.shape[1])
     for lane in lanes:
         totals[place, lane] = values[first, lane]
@@ -114,7 +130,7 @@ def _add_up(values: Any, rule: Any, totals: Any, place: int) -> None:
 
 
 @inlined
-def _find_largest(values: Any, rule: Any, work: Any) -> None:
+def _find_largest(values: np.ndarray, rule: np.record, work: np.ndarray) -> None:
     for lane in range(values.shape[1]):
         work[0, lane] = 0.0
     for row in range(rule.first, rule.first + rule.size):
@@ -124,7 +140,13 @@ def _find_largest(values: Any, rule: Any, work: Any) -> None:
 
 @inlined
 def weigh(
-    setup: Any, period: int, levels: Any, last: Any, weights: Any, totals: Any, work: Any
+    setup: Setup,
+    period: int,
+    levels: np.ndarray,
+    last: np.ndarray,
+    weights: np.ndarray,
+    totals: np.ndarray,
+    work: np.ndarray,
 ) -> None:
     """Set every player's weights and their totals, after `period` periods."""
     rules, order, rewards, script = setup
@@ -170,7 +192,13 @@ def weigh(
 
 @inlined
 def _draw(
-    rule: Any, player: int, streams: Any, weights: Any, totals: Any, last: Any, work: Any
+    rule: np.record,
+    player: int,
+    streams: np.ndarray,
+    weights: np.ndarray,
+    totals: np.ndarray,
+    last: np.ndarray,
+    work: np.ndarray,
 ) -> None:
     lanes = range(weights.shape[1])
     for lane in lanes:
@@ -186,26 +214,28 @@ def _draw(
 
 @inlined
 def advance(
-    setup: Any,
-    block: Any,
+    setup: Setup,
+    block: Block,
     seed: int,
     first_run: int,
     start: int,
     stop: int,
-    stride: int,
-    record: Any,
+    samples: np.ndarray,
+    sample: int,
+    record: np.ndarray,
 ) -> None:
-    """Play periods start + 1 to stop. Each `stride` periods, record the weights and earnings."""
+    """Play periods start + 1 to stop. Record the weights and earnings at the periods `samples`,
+    which end with -1. The next of them is samples[sample].
+    """
     rules, _, rewards, _ = setup
     streams, levels, last, weights, totals, counts, earned, cells, work = block
     lanes = range(levels.shape[1])
     for lane in range(levels.shape[1] if start == 0 else 0):
         stream = open_stream(seed, first_run + lane)
         streams[0, lane], streams[1, lane], streams[2, lane], streams[3, lane] = stream
-    sample = (start + stride - 1) // stride
     for period in range(start, stop + 1):
         weigh(setup, period, levels, last, weights, totals, work)
-        if period == sample * stride:
+        if period == samples[sample]:
             for lane in range(len(record)):
                 for row in range(len(weights)):
                     record[lane, sample, row] = weights[row, lane]
@@ -236,8 +266,8 @@ def advance(
 
 
 @inlined
-def advance_alone(setup: Any, block: Any, *rest: Any) -> None:
+def advance_alone(setup: Setup, block: Block, *rest: int | np.ndarray) -> None:
     """`advance` for one lane. The test tells the compiler so, and it drops the loops over lanes."""
     _, levels, _, weights, _, counts, _, _, _ = block
     if levels.shape[1] == weights.shape[1] == counts.shape[1] == 1:
-        advance(setup, block, *rest)
+        advance(setup, block, *rest)  # type: ignore[arg-type]

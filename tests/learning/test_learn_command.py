@@ -77,7 +77,7 @@ def test_a_file_with_odd_names_as_text_and_plot(capsys):
         ("stag-hunt --initial 1,2", "once for each"),
         ("polya --initial 1,0", "must be positive"),
         ("polya --forgetting 1.5", "below 1"),
-        ("polya --reference 1", "not positive after the reference point"),
+        ("polya --reference 2", "negative after the reference point"),
         ("polya --plot paths.txt", "end the name"),
     ],
 )
@@ -114,3 +114,15 @@ def test_a_mean_at_zero_needs_atol(capsys):
     line = "even.json --reference -2 --periods 5"
     assert "atol" in learn(capsys, line)["no_law"]
     assert learn(capsys, line + " --atol 1e-9")["agrees"]
+
+
+def test_a_zero_payoff_is_noted_and_can_be_plotted(capsys):
+    result = learn(capsys, "polya --reference 1 --periods 1e2 --plot paths.png")
+    assert result["periods"] == 100 and result["agrees"] and "do not apply" in result["note"]
+
+
+def test_the_hint_names_the_true_limit_of_the_law(capsys):
+    line = "matching-pennies --forgetting 0.1 --runs 10 --periods "
+    assert "up to about 9 --periods" in learn(capsys, line + "100")["no_law"]
+    assert "use --law" in learn(capsys, line + "9")["no_law"]
+    assert run(["learn", *line.split(), "10", "--law"]) == 2

@@ -152,7 +152,7 @@ def test_an_environments_states_are_matched_by_name():
         (lambda: ErevRoth(forgetting=-0.1), "forgetting must be"),
         (lambda: ErevRoth(power=2, logit=1), "one of them"),
         (lambda: ErevRoth([1, 1, 1]), "2 actions but 3"),
-        (lambda: ErevRoth(reference=1), "not positive after the reference point 1"),
+        (lambda: ErevRoth(reference=2), "negative after the reference point 2"),
         (lambda: ErevRoth(floor=0.5), "floor must be < 1/2"),
         (lambda: ErevRoth(power=0.01, forgetting=0.5), "power below 1/10"),
         (lambda: ErevRoth([1e-60, 1]), "factor above 1e40"),
@@ -174,7 +174,7 @@ def test_bad_players(make, message):
 
 def test_bad_calls():
     for game, players, periods, message in [
-        (Game([0, 1]), [ErevRoth()], 1, "can earn 0"),
+        (Game([-1, 1]), [ErevRoth()], 1, "can earn -1"),
         (PENNIES, [ErevRoth()], 1, "2 player"),
         (PENNIES, [BestResponse()] * 2, 1, "each respond"),
         (Game([[1, 2]]), [ErevRoth()] * 2, 1, "no payoffs"),
@@ -184,3 +184,33 @@ def test_bad_calls():
             play(game, *players, periods=periods)
     with pytest.raises(TooLargeError, match="longer stride"):
         play(Game([1]), ErevRoth(), periods=10**14, stride=1)
+
+
+def test_the_textbook_dilemma_has_a_zero_payoff():
+    match = Game([[3, 0], [5, 1]], [[3, 5], [0, 1]]), ErevRoth(), ErevRoth()
+    # After CC, CD, DC and DD the first player cooperates with 4/5, 1/2, 1/7 and 1/3.
+    found = law(*match, periods=1, exact=True)
+    assert found.strategies[0][0] == (F(4, 5) + F(1, 2) + F(1, 7) + F(1, 3)) / 4
+    runs = play(*match, periods=30, runs=4000, seed=1)
+    mean, stderr = runs.mean_strategies[0]
+    assert abs(mean[0] - float(law(*match, periods=30).strategies[0][0])) < 4 * stderr[0]
+    assert "do not apply" in repr(runs) and "do not apply" in repr(found)
+    assert play(PENNIES, ErevRoth(), ErevRoth(), periods=1).note is None
+
+
+def test_a_player_that_earns_nothing_keeps_its_odds_while_it_forgets():
+    runs = play(Game([0, 0]), ErevRoth([1, 3], forgetting=0.5), periods=5000, seed=1)
+    assert runs.strategies[0][0] == pytest.approx([0.25, 0.75])
+
+
+def test_paths_on_a_logarithmic_scale():
+    match, options = (Game([2, 1]), ErevRoth()), {"periods": 5000, "runs": 3, "seed": 4}
+    sparse, full = (play(*match, stride=stride, **options).paths for stride in ("log", 1))
+    assert sparse.periods[:200].tolist() == list(range(200)) and sparse.periods[-1] == 5000
+    assert len(sparse.periods) < 700
+    assert np.array_equal(sparse.strategies[0], full.strategies[0][:, sparse.periods])
+
+
+def test_a_job_of_days_is_refused():
+    with pytest.raises(TooLargeError, match="days"):
+        play(Game([2, 1]), ErevRoth(), periods=10**15)

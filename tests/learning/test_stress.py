@@ -47,7 +47,7 @@ def random_learner(rng, amount, least, size):
     options = {
         "forgetting": rng.choice([small(rng), 1 - small(rng)]),
         "normalised": amount(),
-        "reference": rng.choice([least * (1 - small(rng)), -amount()]),
+        "reference": rng.choice([least * (1 - small(rng)), least, -amount()]),
         "unplayed": amount(),
         "floor": rng.choice([small(rng), 1 - small(rng)]) / size,
     }
@@ -169,7 +169,11 @@ def test_no_bound_is_false():
 
 @pytest.mark.parametrize(
     ("home", "name", "spoiled"),
-    [(law_lattice.Lattice, "_weight_roundings", lambda *_: 0), (laws, "SLACK", 0)],
+    [
+        (law_lattice.Lattice, "_weight_roundings", lambda *_: 0),
+        (laws, "SLACK", 0),
+        (law_lattice, "allowance", lambda *_: 0.0),
+    ],
 )
 def test_a_spoiled_allowance_is_caught(home, name, spoiled, monkeypatch):
     monkeypatch.setattr(home, name, spoiled)

@@ -113,7 +113,7 @@ class _Earnings:
             shares = Vector.of(len(states), np.arange(len(states)), list(start.values()))
         self._rate, self._tick = rate, 1 / rate if rate and is_cumulative else Fraction(1)
         self._parts = [part[reached] for part in rewards.parts(Proven(weights, RTOL))]
-        self._exact = cache(lambda: rewards.parts(Rational(weights))[0][reached])
+        self._exact = cache(lambda: rewards.parts(Rational(weights))[0][reached].tolist())
         signed, kept = Vector(self._parts[0], self._exact), restricted(weights, reached)
         self._question = Question(
             kept, signed, states, rate is not None, is_cumulative=is_cumulative, summary=shares
@@ -188,14 +188,3 @@ def _numbers(found: Enclosures) -> Numbers:
 
 def _chances(found: Enclosures) -> Numbers:
     return _numbers(found if isinstance(found, list) else found.clip(upper=1))
-
-
-class Evolution:
-    """The law at one time in discrete time, for callers that have not yet moved to `laws`."""
-
-    def __init__(self, weights: Weights, start: Start) -> None:
-        self._weights, self._start = weights, start
-
-    def after(self, steps: object, exact: bool, rtol: float) -> Sequence[object] | BoundsArray:
-        self.rows, (law,) = laws(self._weights, self._start, [steps], exact=exact, rtol=rtol)
-        return law.values

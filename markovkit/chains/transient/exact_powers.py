@@ -29,7 +29,7 @@ class ExactPowers:
         question, ordered = self._question, sorted(set(times))
         scale, should_square = self.plan(ordered[-1], len(ordered)) if times else (1, False)
         found = self._squared(ordered) if should_square else self._stepped(ordered, scale)
-        answers = dict(zip(ordered, map(question.summarise_numbers, found), strict=True))
+        answers = {time: question.summarise_numbers(next(found)) for time in ordered}
         return [answers[time] for time in times]
 
     def plan(self, steps: int, times: int = 1, vectors: int = 1) -> tuple[int, bool]:

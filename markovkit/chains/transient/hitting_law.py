@@ -86,7 +86,7 @@ class HittingDistribution:
         self._is_bounded = not cycles and (rate is None or not live.any())
         ends = np.where(target, _ARRIVED, _STRAYED).astype(np.int32)
         ends[live] = _STRAYED  # so that both absorbing states exist
-        self._weights, self._live = restricted(weights, live, ends), np.count_nonzero(live)
+        self._weights, self._live = restricted(weights, live, ends), int(live.sum())
         self._starts = (np.cumsum(live) - 1)[roots[live[roots]]]
         # The chances that T is 0, that the start has strayed, and those of the live starts.
         shares: dict[str, list[Fraction]] = defaultdict(list)
@@ -281,7 +281,7 @@ class HittingDistribution:
             return [Fraction(0)] * len(ticks)
         steps = [int(min(time, self._live + 1) if self._is_bounded else time) for time in ticks]
         parts = [ExactPowers(self._powers(term).question).at(steps) for term in terms]
-        return [from_flint(sum(value[0] for value in values)) for values in zip(*parts)]
+        return [from_flint(sum((value[0] for value in values), fmpq(0))) for values in zip(*parts)]
 
     def _question(self, term: Term) -> Question:
         states = np.arange(self._weights.size)

@@ -12,7 +12,7 @@ from functools import cached_property, reduce
 from typing import NamedTuple
 
 import numpy as np
-from flint import arb, arb_mat, fmpq
+from flint import arb, arb_mat
 
 from markovkit import progress
 from markovkit.chains.arithmetic import Proven, Rational
@@ -23,7 +23,7 @@ from markovkit.chains.transient.evolution import law_question
 from markovkit.chains.transient.exact_powers import ExactPowers
 from markovkit.chains.transient.first_time import first_time
 from markovkit.chains.transient.powers import WORK_LIMIT, Powers
-from markovkit.chains.transient.questions import Goal, Question, Vector, log2
+from markovkit.chains.transient.questions import Flint, Goal, Question, Vector, log2
 from markovkit.chains.transient.squaring import Squares
 from markovkit.errors import InputError, PrecisionError, TooLargeError
 from markovkit.machine import require_memory
@@ -116,8 +116,9 @@ class _Distance:
         arithmetic = Proven(self.question.weights, 1e-13)
         return _Laws.of(stationary(arithmetic, self.structure.classes(closed_only=True)))
 
-    def of(self, law: Sequence[arb] | Sequence[fmpq]) -> arb | fmpq:
-        return sum(abs(chance - share) for chance, share in zip(law, self._exact_limit)) / 2
+    def of(self, law: Sequence[Flint]) -> Flint:
+        gaps: list[Flint] = [abs(chance - share) for chance, share in zip(law, self._exact_limit)]
+        return sum(gaps[1:], gaps[0]) / 2
 
     def of_floats(self, laws: _Laws) -> tuple[np.ndarray, Fraction]:
         """The distance of each row, and the most by which it is off."""
@@ -177,13 +178,13 @@ class _Worst(_Distance):
             raise PrecisionError(f"the chain mixes too slowly for {self.size:,} starts. {_ADVICE}")
         with precision(bits):
             power = self._balls.apply(time, bits, arb_mat(np.eye(self.size, dtype=int).tolist()))
-            return enclosure(reduce(arb.max, map(self.of, power.transpose().tolist())))
+            return enclosure(reduce(arb.max, [self.of(law) for law in power.transpose().tolist()]))
 
     def exact(self, time: int) -> Fraction:
         ExactPowers(self.question).plan(time, vectors=self.size)
         starts = (Vector.indicator(mask) for mask in np.eye(self.size, dtype=bool))
         laws = (ExactPowers(replace(self.question, vector=x)).at([time])[0] for x in starts)
-        return from_flint(max(map(self.of, laws)))
+        return from_flint(max(self.of(law) for law in laws))
 
     def _laws(self, time: Time) -> _Laws:
         """A bisection mostly costs one product."""

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache, reduce
-from typing import Literal
+from typing import Literal, TypeVar
 
 import numpy as np
 from flint import arb, fmpq
@@ -15,6 +15,8 @@ from markovkit.matrix.weights import Weights
 from markovkit.numbers.bounds import Bounds
 from markovkit.numbers.bounds_array import BoundsArray
 from markovkit.numbers.rationals import to_flint
+
+Flint = TypeVar("Flint", arb, fmpq)
 
 Enclosures = BoundsArray | list[Bounds]
 """A list can be tighter than floats allow."""
@@ -42,7 +44,9 @@ class Vector:
 
     @classmethod
     def indicator(cls, mask: np.ndarray) -> "Vector":
-        return cls(BoundsArray(mask), lambda: np.where(mask, fmpq(1), fmpq(0)).tolist())
+        return cls(
+            BoundsArray(mask), lambda: np.array([fmpq(0), fmpq(1)])[mask.astype(int)].tolist()
+        )
 
 
 @dataclass(frozen=True)
@@ -71,11 +75,12 @@ class Question:
         entries = floored_array(entries, SPARE_BITS)
         return BoundsArray.of([entries.max() if self.summary == "max" else entries.min()])
 
-    def summarise_numbers(self, entries: list[arb] | list[fmpq]) -> list[arb] | list[fmpq]:
+    def summarise_numbers(self, entries: list[Flint]) -> list[Flint]:
         if self.summary is None:
             return entries
         if isinstance(self.summary, Vector):
-            return [sum(entry * share for entry, share in zip(entries, self.summary.exact()))]
+            terms = [entry * share for entry, share in zip(entries, self.summary.exact())]
+            return [sum(terms[1:], terms[0])]
         if isinstance(entries[0], arb):
             return [reduce(arb.max if self.summary == "max" else arb.min, entries)]
         return [max(entries) if self.summary == "max" else min(entries)]

@@ -9,6 +9,7 @@ import math
 from collections.abc import Iterator
 from fractions import Fraction
 from functools import reduce
+from typing import cast
 
 import numpy as np
 from flint import acb, acb_mat, arb, fmpz, fmpz_mat, fmpz_poly, nmod_mat
@@ -86,7 +87,8 @@ def _attempts(weights: Weights, is_continuous: bool) -> Iterator[Bounds]:
     bits = 64
     while bits <= _MAX_BITS:
         with precision(bits):
-            roots = [1 + root for root, _ in polynomial.complex_roots()]
+            found = polynomial.complex_roots()  # pairs with multiplicities, whatever the stubs say
+            roots = [1 + root for root, _ in cast(list[tuple[acb, int]], found)]
             gap = enclosure(1 - reduce(arb.max, (_size(root, is_continuous) for root in roots)))
         yield gap
         bits *= 2

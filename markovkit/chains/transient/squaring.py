@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from fractions import Fraction
 
 import numpy as np
-from flint import arb, arb_mat, fmpq_mat
+from flint import arb, arb_mat, fmpq, fmpq_mat
 
 from markovkit import progress
 from markovkit.chains.transient.balls import ball
@@ -38,7 +38,7 @@ def dense_form(question: Question) -> tuple[fmpq_mat, fmpq_mat]:
         matrix = dense(question.weights)
         return matrix.transpose() if question.left else matrix, fmpq_mat(size, 1, entries)
     matrix = dense(question.weights, extra=1)
-    for i, entry in enumerate([*entries, 1]):
+    for i, entry in enumerate([*entries, fmpq(1)]):
         matrix[i, size] = entry
     return matrix, fmpq_mat(size + 1, 1, [0] * size + [1])
 

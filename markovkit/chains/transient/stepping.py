@@ -173,7 +173,7 @@ class StepMatrix:
         entries = products.float_probabilities(self._weights.indptr, self._weights.floats)
         entries[too_small := entries < _LEAST_ENTRY] = 0
         floor = 2.0**-1000 / entries.min(where=~too_small, initial=1)
-        return self._grouped(entries, 1.0), floor, np.count_nonzero(too_small)
+        return self._grouped(entries, 1.0), floor, int(too_small.sum())
 
     @cached_property
     def _wide(self) -> products.Grouped:

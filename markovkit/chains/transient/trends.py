@@ -211,7 +211,7 @@ class Trends:
         """A guess, which spares the solve for π while it cannot help."""
         before, self._previous = self._previous, now
         if not (states := now.support & self._circulating).any():
-            return not self._circulating.any() or self._moving.any()
+            return bool(self._moving.any() or not self._circulating.any())
         if before is None or (before.support & self._circulating & ~states).any():
             return False
         return ratios(before, now, states) in Bounds(1 - 100 * tolerance, 1 + 100 * tolerance)
