@@ -50,9 +50,6 @@ class Arithmetic(ABC, Generic[Vector]):
         self.matrix, self.graph = matrix, matrices.graph(matrix)
         self.size, self.is_continuous = self.graph.size, matrices.is_continuous(matrix)
 
-    def whole(self, values: np.ndarray) -> Vector:
-        return self.integers(values)
-
     def on(self, matrix: Matrix) -> Self:
         """The same kind of number on another matrix."""
         return type(self)(matrix)

@@ -127,6 +127,8 @@ def uniformised(matrix: Rates | SymbolicRates, rate: object = None) -> tuple[Ste
     for i in range(len(matrix.totals)):
         moves = {j: value / clock for j, value in ratios(matrix, i).items() if j != i}
         rows.append(moves | {i: one - sum(moves.values(), zero)})
+        if rate is not None and any(field.expression(p).is_negative for p in rows[i].values()):
+            raise InputError("the rate must be at least the fastest at which a state is left")
     return from_ratios(rows, field), field.expression(clock)
 
 

@@ -195,8 +195,8 @@ def subs(model: Model, values: Mapping[State, object]) -> Model:
     if not isinstance(old, SymbolicMatrix | SymbolicRates):
         raise InputError("this chain has no symbols")
     put = matrices.field_of(old).substitution(values)
-    rows = [matrices.ratios(old, state) for state in range(model.graph.size)]
-    rows = [{column: put(ratio) for column, ratio in row.items()} for row in rows]
+    ratios = (matrices.ratios(old, state) for state in range(model.graph.size))
+    rows = [{column: put(ratio) for column, ratio in row.items()} for row in ratios]
     table = inputs.from_rows(rows, model.names.states)
     if isinstance(old, SymbolicRates):
         for i, row in enumerate(rows):  # a negative diagonal would be read as a generator's

@@ -12,14 +12,25 @@ from markovkit.chains import matrices
 from markovkit.chains.arithmetic import Arithmetic, Vector
 from markovkit.chains.matrices import Matrix
 from markovkit.chains.rows import repeats
-from markovkit.chains.states import Keyed, Names, OrbitStates, Real, State, StateFunction, shown
+from markovkit.chains.states import (
+    Keyed,
+    Names,
+    OrbitStates,
+    Real,
+    State,
+    StateFunction,
+    is_list,
+    shown,
+)
 from markovkit.errors import InputError
 from markovkit.matrix.vectors import ExactVector
 from markovkit.matrix.weights import Weights
 from markovkit.numbers.rationals import to_fraction
 
 StateRewards: TypeAlias = Keyed | Iterable[Real] | StateFunction | Real
-TransitionRewards: TypeAlias = Keyed | Callable[[State, State], object] | Real
+TransitionRewards: TypeAlias = (
+    Keyed | Callable[[State, State], object] | Iterable[Iterable[Real]] | Real
+)
 
 
 @dataclass(frozen=True)
@@ -27,7 +38,8 @@ class Reward:
     """A reward on states, on transitions, or on both.
 
     `states` is a mapping from states or labels (0 elsewhere), a list, a function or one number.
-    `transitions` is a mapping from pairs (state, successor), a function of the two, or one number.
+    `transitions` is a mapping from pairs (state, successor), a function of the two, a square
+    matrix or one number.
 
     >>> from markovkit import Chain
     >>> cost = Reward(states={0: 1}, transitions={(0, 1): 10})
@@ -170,6 +182,8 @@ def _by_state(names: Names, given: StateRewards) -> ExactVector:
         values = names.evaluate(given, "reward")
     elif isinstance(given, str) or not isinstance(given, Iterable):
         return exact([given], lambda _: "the reward").take(np.zeros(size, np.int32))
+    elif isinstance(given, set | frozenset):
+        raise InputError("a set has no order; give a list of rewards, or a mapping from states")
     else:
         values = given
     listed = values if isinstance(values, np.ndarray) else list(values)
@@ -181,6 +195,11 @@ def _by_state(names: Names, given: StateRewards) -> ExactVector:
 def _spread(names: Names, given: Keyed) -> list[object]:
     rewards: dict[int, object] = {}
     for key, value in given.items():
+        if isinstance(key, tuple) and names.find(key) is None and key not in names.labels:
+            raise InputError(
+                f"{shown(key)} in the rewards is not a state; give rewards on transitions as "
+                "Reward(transitions=...), and name a set of states by a label"
+            )
         for index in names.select(key, "state in the rewards").tolist():
             if (first := rewards.setdefault(index, value)) is not value and first != value:
                 raise InputError(
@@ -210,8 +229,12 @@ def _by_transition(names: Names, given: TransitionRewards, matrix: Matrix) -> Ex
         sources, targets = keys >> 32, keys & (2**32 - 1)
         if _is_function(given):
             values = list(map(given, names.at(sources), names.at(targets)))
-        else:
+        elif not is_list(given):
             values = [given] * len(keys)
+        elif (square := np.asarray(given, object)).shape == (graph.size, graph.size):
+            values = square[sources, targets].tolist()
+        else:
+            raise InputError(f"a matrix of rewards must be dense, and {graph.size} by {graph.size}")
 
     def place(k: int) -> str:
         source, target = map(shown, names.at(np.array([sources[k], targets[k]])))

@@ -167,6 +167,8 @@ def test_symbolic_rates():
     assert chain.average_reward("switches", 0) == 3 * a * b / (a + b)
     assert chain.to_sympy() == sympy.Matrix([[-a, a], [b, -b]])
     assert chain.uniformised()[0].row(0) == {0: b / (a + b), 1: a / (a + b)}
+    with pytest.raises(InputError, match="at least the fastest"):
+        chain.uniformised(a / 2)
     assert chain.subs({a: 1, "b": "1/2"}).average_reward("switches", 0, exact=True) == 1
     stuck = chain.subs({a: 2, b: 0})
     assert stuck.absorbing_states == [1] and stuck.average_reward("switches", 0, exact=True) == 0

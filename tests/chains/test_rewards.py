@@ -30,6 +30,7 @@ def test_named_rewards_until_a_target(chain):
     check(partial(ask, "broken"), 4)
     check(partial(ask, "!broken"), 8)
     check(partial(ask, "1/2"), 6)
+    check(partial(ask, Reward(transitions=np.eye(3))), 4)
     check(partial(ask, Reward(transitions={("down", "gone"): 7, ("gone", "gone"): 9})), 7)
 
 
@@ -67,6 +68,9 @@ def test_lumping_keeps_only_rewards_that_are_constant_on_blocks():
         (Reward(transitions={("up", "gone"): 1}), "transition that the chain does not have"),
         (Reward(transitions={"up": 1}), "a transition is a pair"),
         (Reward(transitions={("up", "down"): "x"}), "from state 'up' to state 'down' is 'x'"),
+        ({("up", "down"): 1}, r"not a state; give rewards on transitions as Reward"),
+        ({5, 6, 7}, "a set has no order"),
+        (Reward(transitions=[1, 2, 3]), "3 by 3"),
         ([1.0, math.nan, 0.0], "reward of state 'up' is 'nan'"),
         (repair().rewards["rent"], "belongs to another chain"),
     ],
