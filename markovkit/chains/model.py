@@ -22,6 +22,7 @@ from markovkit.matrix.structure import Partition, Structure
 from markovkit.matrix.vectors import ExactVector
 from markovkit.matrix.weights import Weights
 from markovkit.matrix.whole_rows import select_rows
+from markovkit.numbers.bounds import Bounds
 from markovkit.numbers.rationals import to_fraction
 
 NamedRewards: TypeAlias = Mapping[str, RewardLike] | None
@@ -34,6 +35,7 @@ class Model:
     matrix: Matrix
     names: Names
     rewards: dict[str, RewardTable] = field(default_factory=dict)
+    gaps: dict[float, Bounds] = field(default_factory=dict)  # spectral gaps so far, by rtol
 
     @property
     def graph(self) -> Weights:

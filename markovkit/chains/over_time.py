@@ -21,7 +21,7 @@ from markovkit.chains.states import Real, Start, Target, is_list
 from markovkit.chains.transient import evolution, mixing, quasi_stationary, spectrum
 from markovkit.chains.transient.hitting_law import HittingDistribution
 from markovkit.errors import InputError
-from markovkit.numbers.bounds import Bounds
+from markovkit.numbers.bounds import Bounds, check_rtol
 
 Result = TypeVar("Result")
 When = Real | Iterable[Real]
@@ -88,8 +88,11 @@ def mixing_time(
 
 def spectral_gap(model: Model, exact: bool, rtol: float) -> Bounds:
     _refuse_exact(exact)
-    weights, rate = model.stepped
-    return spectrum.spectral_gap(weights, rtol, rate=rate)
+    check_rtol(rtol)
+    if rtol not in model.gaps:
+        weights, rate = model.stepped
+        model.gaps[rtol] = spectrum.spectral_gap(weights, rtol, rate=rate)
+    return model.gaps[rtol]
 
 
 def relaxation_time(model: Model, exact: bool, rtol: float) -> Bounds:

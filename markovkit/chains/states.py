@@ -165,7 +165,8 @@ class Names:
             if (named := self._named(target)) is not None:
                 return named
             if callable(target):
-                return np.flatnonzero(list(map(bool, self.evaluate(target, what))))
+                truths = self.evaluate(lambda state: bool(target(state)), what)
+                return np.flatnonzero(np.array(truths, bool))
             if isinstance(target, str | bytes) or not isinstance(target, Iterable):
                 raise self._unknown(target, what)
         if hasattr(target, "items") and self._are_flags([flag for _, flag in target.items()]):

@@ -103,7 +103,8 @@ class Rates:
         so that every state has a loop and no class is periodic.
         """
         if rate is None:
-            rate = _short_above(self.without_loops().totals.max().upper * Fraction(17, 16))
+            least = self.without_loops().totals.max().upper * Fraction(17, 16)
+            rate = _short_multiple(least, {unit.numerator for unit in self.units.fractions()})
             if (weights := self._uniformised_in_floats(rate)) is not None:
                 return weights, rate
         elif rate <= 0 or rate < self.fastest:
@@ -114,18 +115,18 @@ class Rates:
         return self._uniformised_in_integers(rate), rate
 
     def _uniformised_in_floats(self, rate: Fraction) -> Weights | None:
-        """Each row keeps its weights, and loops fill it up to rate/unit, if that is a float.
+        """Each row keeps its weights, and loops fill it up to rate/unit, if floats can hold that.
 
         This spares long integers, which take several times as long to make and to step with.
         """
-        totals = [rate / unit if unit else Fraction(1) for unit in self.units.fractions()]
         jump = self.jump
-        if jump.values.dtype == object or not all(map(_is_float, totals)):
+        totals = [_two_floats(rate / (unit or rate)) for unit in self.units.fractions()]
+        if jump.values.dtype == object or None in totals:
             return None
-        filled = np.array(totals, np.float64)[self.units.codes]
+        leading, trailing = np.array(totals)[self.units.codes].T
         weights = np.where(self._is_loop, 0.0, jump.values)
-        loops = _remainders(filled, jump.indptr, weights)
-        return self._with_loops(weights, loops)
+        loops = _remainders(leading, jump.indptr, weights)
+        return self._with_loops(weights, np.column_stack([loops, trailing]))
 
     def _uniformised_in_integers(self, rate: Fraction) -> Weights:
         integers, unit = self.integers
@@ -161,16 +162,25 @@ class Rates:
         return np.add.reduceat(np.where(self._is_loop, 0, self.integers[0]), self.jump.indptr[:-1])
 
 
-def _short_above(number: Fraction) -> Fraction:
-    """A positive number of about six bits that is at least this one."""
-    if number == 0:
+def _short_multiple(least: Fraction, divisors: set[int]) -> Fraction:
+    """A little over `least`: six bits times a power of 2, times the divisors if they are few."""
+    if least == 0:
         return Fraction(1)
-    step = Fraction(2) ** (number.numerator.bit_length() - number.denominator.bit_length() - 6)
-    return math.ceil(number / step) * step
+    common = math.lcm(*(divisors - {0})) if len(divisors) < 20 else 1
+    top, bottom = (least / common).as_integer_ratio()
+    step = common * Fraction(2) ** (top.bit_length() - bottom.bit_length() - 6)
+    return math.ceil(least / step) * step
 
 
-def _is_float(number: Fraction) -> bool:
-    return 2.0**-900 < number < 2.0**900 and float(number) == number
+def _two_floats(number: Fraction) -> tuple[float, float] | None:
+    """Two floats ≥ 0 that add up to the number exactly, the first nearly all of it."""
+    if not 2.0**-900 < number < 2.0**900:
+        return None
+    leading = float(number)
+    if leading > number:
+        leading = math.nextafter(leading, 0)
+    trailing = number - Fraction(leading)
+    return (leading, float(trailing)) if float(trailing) == trailing else None
 
 
 def _remainders(totals: np.ndarray, indptr: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -119,7 +119,10 @@ def test_the_chains_and_exports_that_come_from_rates(rates):
 
 
 @pytest.mark.parametrize("values", [[3.0, 5.0, 7.0], [0.1, 2.0**-70, 1e22], [2.0**52, 2.0**52, 1]])
-@pytest.mark.parametrize("units", [(1, 1), (F(1, 10), F(4, 3)), (F(1, 10**20), 10**20)])
+@pytest.mark.parametrize(
+    "units",
+    [(1, 1), (F(1, 10), F(4, 3)), (F(1, 10**20), 10**20), (F(1, 10**24), 1), (F(1, 10**70), 1)],
+)
 def test_rates_in_bulk_are_exact(values, units):
     indptr, indices = np.array([0, 2, 2, 3]), np.array([1, 2, 0], np.int32)
     by_row = ExactVector.of(units, np.array([0, 0, 1]))
