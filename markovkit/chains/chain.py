@@ -228,7 +228,11 @@ class Chain:
 
     @cached_property
     def labels(self) -> dict[Hashable, frozenset[State]]:
-        """The named sets of states."""
+        """The named sets of states.
+
+        >>> Chain([[0, 1], [1, 0]], labels={"odd": lambda n: n % 2}).labels
+        {'odd': frozenset({1})}
+        """
         return {name: frozenset(self.names.at(rows)) for name, rows in self.names.labels.items()}
 
     @property
@@ -238,11 +242,19 @@ class Chain:
 
     @property
     def rewards(self) -> dict[str, RewardTable]:
-        """The named rewards. A question about a reward takes its name."""
+        """The named rewards. A question about a reward takes its name.
+
+        >>> Chain([[1]], rewards={"rent": 3}).rewards
+        {'rent': <reward on states>}
+        """
         return self._model.rewards
 
     def index(self, state: Hashable) -> int:
-        """A state's row number."""
+        """A state's row number.
+
+        >>> Chain([[0.5, 0.5], [0, 1]], "ab").index("b")
+        1
+        """
         return self.names.index(state)
 
     def mask(self, target: Target) -> np.ndarray:
@@ -318,15 +330,27 @@ class Chain:
         return export.to_fractions(self._model.matrix)
 
     def to_sympy(self) -> SparseMatrix:
-        """The transition matrix or the generator, as an exact SymPy matrix."""
+        """The transition matrix or the generator, as an exact SymPy matrix.
+
+        >>> Chain([["1/3", "2/3"], [0, 1]]).to_sympy()[0, 1]
+        2/3
+        """
         return export.to_sympy(self._model.matrix)
 
     def to_scipy(self) -> csr_array:
-        """The transition matrix or the generator, as a sparse array rounded to floats."""
+        """The transition matrix or the generator, as a sparse array rounded to floats.
+
+        >>> Chain([[0.5, 0.5], [0, 1]], "ab").to_scipy().nnz
+        3
+        """
         return export.to_scipy(self._model.matrix)
 
     def to_numpy(self) -> np.ndarray:
-        """The transition matrix or the generator, as a dense array rounded to floats."""
+        """The transition matrix or the generator, as a dense array rounded to floats.
+
+        >>> Chain.from_rates([[0, 2], [1, 0]]).to_numpy().tolist()
+        [[-2.0, 2.0], [1.0, -1.0]]
+        """
         return export.to_numpy(self._model.matrix)
 
     def to_pandas(self, *, exact: bool = False) -> DataFrame:
@@ -400,7 +424,11 @@ class Chain:
 
     @property
     def recurrent_classes(self) -> list[list[State]]:
-        """The communicating classes that cannot be left."""
+        """The communicating classes that cannot be left.
+
+        >>> Chain([[0.5, 0.5], [0, 1]], "ab").recurrent_classes
+        [['b']]
+        """
         return self.names.split(self.structure.classes(closed_only=True))
 
     @property
@@ -410,12 +438,20 @@ class Chain:
 
     @property
     def transient_states(self) -> list[State]:
-        """The states in no recurrent class."""
+        """The states in no recurrent class.
+
+        >>> Chain([[0.5, 0.5], [0, 1]], "ab").transient_states
+        ['a']
+        """
         return self.names.at(np.flatnonzero(~self.structure.recurrent))
 
     @property
     def absorbing_states(self) -> list[State]:
-        """The states that cannot be left."""
+        """The states that cannot be left.
+
+        >>> Chain([[0.5, 0.5], [0, 1]], "ab").absorbing_states
+        ['b']
+        """
         classes = self.structure.classes(closed_only=True)
         return self.names.at(classes.firsts[classes.sizes == 1])
 
@@ -446,7 +482,11 @@ class Chain:
 
     @property
     def is_reversible(self) -> bool:
-        """Is there a positive π with π[i]·P[i, j] = π[j]·P[j, i]? Decided exactly."""
+        """Is there a positive π with π[i]·P[i, j] = π[j]·P[j, i]? Decided exactly.
+
+        >>> Chain([[0, 1, 0], [0, 0, 1], [1, 0, 0]]).is_reversible
+        False
+        """
         jump = matrices.jump_chain(self._model.matrix)
         return reversibility.is_reversible(jump, self.structure.count)
 
@@ -483,7 +523,11 @@ class Chain:
         return lumping.witness(self._model.matrix, self.names, blocks)
 
     def is_lumpable(self, partition: Blocks) -> bool:
-        """Does `lump` take the partition?"""
+        """Does `lump` take the partition?
+
+        >>> Chain([[0, 1, 0], [0.5, 0, 0.5], [0, 1, 0]]).is_lumpable([[0, 2], [1]])
+        True
+        """
         return self.lumping_witness(partition) is None
 
     def coarsest_lumping(self, *keep: Target) -> list[list[State]]:

@@ -49,6 +49,9 @@ class Rates:
             units = ExactVector.of([*units.fractions(), 0], codes)
         return cls(Weights(indptr, indices, values), units)
 
+    def __repr__(self) -> str:
+        return f"<rates on {self.size:,} states>"
+
     @property
     def size(self) -> int:
         return self.jump.size
