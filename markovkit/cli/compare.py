@@ -1,18 +1,29 @@
 """`markovkit compare`: the solver's mean beside a simulation."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Exit, Option
 
 from markovkit.cli import options, shared
-from markovkit.cli.output import print_facts, print_json
+from markovkit.cli.processes import (
+    Question,
+    about_a_process,
+    answer_kind,
+    report,
+    sample_facts,
+    states_fact,
+)
 from markovkit.numbers.bounds import RTOL
 
+if TYPE_CHECKING:
+    from markovkit.process import Process
 
+
+@about_a_process
 def compare(
-    graph: options.Graph,
-    start: options.Start = "minus",
-    rule: options.Rule = "hcr",
+    process: "Process",
+    start: options.Start = None,
+    until: options.Until = None,
     runs: Annotated[
         int | None,
         Option(
@@ -32,22 +43,17 @@ def compare(
     Exits 1 if they disagree, a false alarm rarer than 1 in 100,000. Where simulation
     is hopeless, the exact answer is still given. The plot is the exact law over the histogram.
     """
-    from markovkit.process import Process
-
     shared.check_plots(plot)
-    process = Process(graph, rule)
-    found = process.compare(start, exact=exact, rtol=rtol, runs=runs, seed=seed)
-    job, states = shared.describe(process, start), shared.state_count(process)
-    why = shared.why_fact(process, start, found.mean)
-    if as_json:
-        print_json({**job, "states": states, **found.to_json(), **why})
-    else:
-        facts = {**job, **shared.states_fact(states), shared.mean_name(exact): found.mean} | why
-        if found.simulated:
-            facts |= shared.sample_facts(found.simulated)
-        print_facts({**facts, "verdict": found.verdict})
+    question = Question(process, start, until)
+    found = process.compare(start, until=until, exact=exact, rtol=rtol, runs=runs, seed=seed)
+    states, why = question.state_count(), question.why_fact(found.mean)
+    facts = {**states_fact(states), f"{answer_kind(exact)} mean": found.mean, **why}
+    if found.simulated:
+        facts |= sample_facts(found.simulated)
+    facts["verdict"] = found.verdict
+    report(as_json, question.facts(), {"states": states, **found.to_json(), **why}, facts)
     if plot:
-        law = process.absorption_distribution(start)
-        shared.plot_times(plot, shared.plot_title(process, start), law, found.simulated)
+        law = process.absorption_distribution(start, until=until)
+        shared.plot_times(plot, question.title(), law, found.simulated)
     if found.agrees is False:
         raise Exit(1)

@@ -5,6 +5,7 @@
 
 import gc
 import io
+import logging
 import os
 import signal
 import socket
@@ -25,6 +26,8 @@ from markovkit.errors import MarkovkitError
 COMMANDS = (
     "compare",
     "time",
+    "fixation",
+    "share",
     "tail",
     "simulate",
     "matrix",
@@ -102,6 +105,9 @@ def _markovkit(
         bool,
         typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
     ] = False,
+    verbose: Annotated[
+        bool, typer.Option("--verbose", help="Say on stderr which methods run, and why.")
+    ] = False,
 ) -> None:
     """Markov-chain analysis in which every number is exact, proven, or labelled as a simulation.
 
@@ -109,6 +115,9 @@ def _markovkit(
 
     Exit status: 0 done, 1 a claim or comparison failed, 2 bad or oversized input.
     """
+    if verbose:
+        logging.basicConfig(format="%(message)s")
+        logging.getLogger("markovkit").setLevel(logging.INFO)
 
 
 def _refuse(message: str) -> int:

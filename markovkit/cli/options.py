@@ -16,6 +16,14 @@ def count(given: str | int) -> int:
     raise BadParameter(f"{given!r} is not a whole number from 1 to 2**62 - 1, such as 500 or 1e6")
 
 
+def duration(given: str) -> float:
+    """A `count` of steps or, for continuous time, a positive time that is not whole."""
+    with suppress(ValueError):
+        if float(given) > 0 and float(given) % 1 > 0:
+            return float(given)
+    return count(given)
+
+
 Graph = Annotated[
     str,
     Argument(
@@ -24,22 +32,60 @@ Graph = Annotated[
         show_default=False,
     ),
 ]
+Weight = Annotated[
+    str, Option("--weight", metavar="NAME", help="The attribute or column with a file's weights.")
+]
+Weighted = Annotated[
+    bool | None,
+    Option(
+        "--weighted/--unweighted",
+        help="Count a list's further column and its repeats as weights, or ignore all weights.",
+    ),
+]
+Directed = Annotated[
+    bool | None,
+    Option("--directed/--undirected", help="Read a list's rows as arcs, or all arcs as edges."),
+]
+DropLoops = Annotated[bool, Option("--drop-loops", help="Leave out a file's loops.")]
 Rule = Annotated[
     str,
     Option(
         "--rule",
         metavar="RULE",
-        help="hcr, noisy-hcr:EPS, rational-pavlov:P, voter, or a JSON file with a table.",
+        help="hcr, noisy-hcr:EPS, rational-pavlov:P, voter, node-voter, moran-bd:R, moran-db:R, "
+        "ising:BETA, sis:TAU, sir:TAU, or a JSON file with a table.",
     ),
 ]
+Fix = Annotated[
+    list[str] | None,
+    Option("--fix", metavar="VERTEX=LETTER", help="A vertex that never changes. Repeats."),
+]
 Start = Annotated[
-    str,
+    str | None,
     Option(
         "--start",
         metavar="START",
-        help="minus, worst, random, a number of pluses, or a letter per vertex (C or +, D or -).",
+        help="minus, one, random, worst, a count such as 3 or I=3, or a letter for each vertex. "
+        "By default, the rule's own.",
     ),
 ]
+Until = Annotated[
+    str | None,
+    Option(
+        "--until",
+        metavar="END",
+        help="plus, minus, consensus, closed, a count such as 'C>=90%' or I=0, or VERTEX=LETTER. "
+        "By default, the rule's own.",
+    ),
+]
+Given = Annotated[
+    str | None, Option("--given", metavar="END", help="Count only the runs that end so.")
+]
+Certificate = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="Write a proof of the answer that `markovkit check` rechecks."),
+]
+Simulate = Annotated[bool, Option("--simulate", help="Simulate instead of solving.")]
 Exact = Annotated[bool, Option("--exact", help="Give exact fractions instead of proven bounds.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object instead of tables.")]
 Plot = Annotated[
@@ -51,6 +97,19 @@ Rtol = Annotated[
 Runs = Annotated[
     int, Option("--runs", parser=count, metavar="N", help="How many runs to simulate.")
 ]
+OptionalRuns = Annotated[
+    int | None,
+    Option(
+        "--runs",
+        parser=count,
+        metavar="N",
+        help="How many runs to simulate. By default 1,000, or fewer if GRAPH is huge.",
+    ),
+]
+MaxSteps = Annotated[
+    float | None,
+    Option(parser=duration, metavar="T", help="Cut each run off after so many steps, or so long."),
+]
 Seed = Annotated[
     int | None,
     Option("--seed", min=0, metavar="S", help="One seed gives one result on any number of cores."),
@@ -58,7 +117,10 @@ Seed = Annotated[
 Output = Annotated[
     Path | None,
     Option(
-        "--output", "-o", metavar="FILE", help="Write the chain: .csv, .tsv, .mtx, .tra or .tex."
+        "--output",
+        "-o",
+        metavar="FILE",
+        help="Write it as .csv, .tsv, .mtx, .tra, .drn or .tex.",
     ),
 ]
 Format = Annotated[
@@ -66,7 +128,7 @@ Format = Annotated[
     Option(
         "--format",
         metavar="NAME",
-        help="csv, tsv, mtx, prism, storm or latex, if the name of the output does not settle it.",
+        help="csv, tsv, mtx, prism, storm, drn or latex, if the output's name leaves it open.",
     ),
 ]
 Sparse = Annotated[

@@ -1,34 +1,28 @@
 """`markovkit simulate`: play the process on the graph itself."""
 
-from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from markovkit.cli import options, shared
-from markovkit.cli.output import print_facts, print_json
-from markovkit.errors import MarkovkitError
+from markovkit.cli.processes import Facts, Question, about_a_process, report, sample_facts
+from markovkit.errors import InputError
+
+if TYPE_CHECKING:
+    from markovkit.process import Process
 
 
+@about_a_process
 def simulate(
-    graph: options.Graph,
-    start: options.Start = "minus",
-    rule: options.Rule = "hcr",
-    runs: Annotated[
-        int | None,
-        Option(
-            parser=options.count,
-            metavar="N",
-            help="How many runs. By default 1,000, or fewer if GRAPH is huge.",
-        ),
-    ] = None,
+    process: "Process",
+    start: options.Start = None,
+    until: options.Until = None,
+    given: options.Given = None,
+    runs: options.OptionalRuns = None,
     seed: options.Seed = None,
-    max_steps: Annotated[
-        int | None,
-        Option(parser=options.count, metavar="T", help="Cut each run off after so many steps."),
-    ] = None,
+    max_steps: options.MaxSteps = None,
     quantile: Annotated[
         list[str] | None,
         Option(metavar="Q", help="Estimate when the chance of absorption reaches Q. Repeats."),
@@ -44,26 +38,28 @@ def simulate(
     Takes graphs far too large to solve. If any run is cut off, no mean is given: the runs that
     finished are the short ones. The plot is the histogram of the times.
     """
-    from markovkit.process import Process
-
     shared.check_plots(plot, space_time)
-    process = Process(graph, rule)
-    sample = process.simulate(start, runs=runs, seed=seed, max_steps=max_steps)
-    job, title = shared.describe(process, start), shared.plot_title(process, start)
+    question = Question(process, start, until, given)
+    if given:
+        if quantile or plot or space_time:
+            raise InputError("--given gives one mean, and cannot go with quantiles or plots")
+        simulated = process.simulated(runs=runs, seed=seed, max_steps=max_steps)
+        mean = simulated.absorption_time(start, until=until, given=given)
+        counted = f"{mean.runs:,} that ended so, with seed {mean.seed}"
+        report(
+            as_json, question.facts(), {**mean.to_json()}, {"simulated mean": mean, "runs": counted}
+        )
+        return
+    sample = process.simulate(start, until=until, runs=runs, seed=seed, max_steps=max_steps)
     quantiles = {level: sample.quantile(level) for level in quantile or ()}
-    if as_json:
-        found = {level: asdict(each) for level, each in quantiles.items()}
-        print_json({**job, **sample.to_json(), "quantiles": found})
-    else:
-        facts = {f"simulated quantile {level}": each for level, each in quantiles.items()}
-        print_facts({**job, **shared.sample_facts(sample), **facts})
+    for_json: Facts = {**sample.to_json()}
+    for_json["quantiles"] = {level: asdict(each) for level, each in quantiles.items()}
+    for_text: Facts = {f"simulated quantile {level}": each for level, each in quantiles.items()}
+    report(as_json, question.facts(), for_json, sample_facts(sample) | for_text)
     if plot:
-        shared.plot_times(plot, title, sample=sample)
+        shared.plot_times(plot, question.title(), sample=sample)
     if space_time:
         from markovkit import plots
-        from markovkit.process.simulator import trajectory
 
-        with suppress(MarkovkitError):  # a random start is no one state, and a huge graph has none
-            start = process.state_of(start, lump=False)
-        run = trajectory(process.graph, process.rule, start, steps=max_steps, seed=sample.seed)
-        plots.save(plots.space_time(run.states, run.steps, title=title), space_time)
+        run = process.trajectory(start, until=until, steps=max_steps, seed=sample.seed)
+        plots.save(plots.space_time(run, title=question.title()), space_time)

@@ -1,28 +1,39 @@
 """`markovkit tail`: the probability of not yet being absorbed after so many steps."""
 
+from contextlib import suppress
+from fractions import Fraction
 from functools import partial
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from markovkit.cli import options
-from markovkit.cli.output import print_facts, print_json
-from markovkit.cli.shared import check_plots, describe
+from markovkit.cli import options, shared
+from markovkit.cli.processes import Facts, Question, about_a_process, report
 from markovkit.errors import InputError
 from markovkit.numbers.bounds import RTOL, Bounds, check_rtol
 from markovkit.numbers.rationals import precision
 
+if TYPE_CHECKING:
+    from markovkit.graphs.graph import Graph
+    from markovkit.process import Process
+
 _THEOREM = "Theorem 1's bound"
 
 
+@about_a_process
 def tail(
-    graph: options.Graph,
+    process: "Process",
     steps: Annotated[
         str | None,
-        Option("--steps", metavar="T", help="A whole number, such as 2250, 1e20 or 10^20."),
+        Option(
+            "--steps",
+            "--time",
+            metavar="T",
+            help="Such as 2250, 1e20 or 10^20; with rates, 0.5 too.",
+        ),
     ] = None,
-    start: options.Start = "minus",
-    rule: options.Rule = "hcr",
+    start: options.Start = None,
+    until: options.Until = None,
     quantile: Annotated[
         list[str] | None,
         Option(metavar="Q", help="Find when the chance of absorption reaches Q. Can be repeated."),
@@ -34,46 +45,42 @@ def tail(
 ) -> None:
     """The probability of not being absorbed after T steps, or the time of a quantile."""
     from markovkit.chains.transient.clock import read_time, time_text
-    from markovkit.process import Process
 
     if steps is None and not quantile:
         raise InputError("give --steps T, --quantile Q, or both")
-    count = None if steps is None else read_time(steps)
+    is_continuous = process.rule.is_continuous
+    time = None if steps is None else read_time(steps, Fraction(1) if is_continuous else None)
     check_rtol(rtol)
-    check_plots(plot)
-    process = Process(graph, rule)
-    law = process.absorption_distribution(start)
-    bound = partial(_theorem_1, process.graph.order) if _is_hcr_cycle(process) else None
-    found = None if count is None else law.tail(count, exact=exact, rtol=rtol)
-    theorem = bound(count) if bound and count is not None else None
+    shared.check_plots(plot)
+    question, law = (
+        Question(process, start, until),
+        process.absorption_distribution(start, until=until),
+    )
+    bound = partial(_theorem_1, process.graph.order) if _is_theorem_1(question) else None
+    found = None if time is None else law.tail(time, exact=exact, rtol=rtol)
+    theorem = bound(int(time)) if bound and time is not None else None
     quantiles = {level: law.quantile(level, exact=exact, rtol=rtol) for level in quantile or ()}
-    job = describe(process, start)
-    if as_json:
-        print_json(
-            {
-                **job,
-                "steps": steps if count and count >= 10**300 else count,
-                "states": process.state_count,
-                "tail": found,
-                "theorem_1_bound": theorem,
-                "quantiles": {level: Bounds.of(time) for level, time in quantiles.items()},
-            }
-        )
-    else:
-        facts = {
-            **job,
-            "states": f"{process.state_count:,}",
-            "steps": None if count is None else time_text(count),
-            "P(not absorbed)": found,
-            _THEOREM: theorem,
-            **{f"quantile {level}": time for level, time in quantiles.items()},
-        }
-        print_facts({name: value for name, value in facts.items() if value is not None})
+    states, clock = question.state_count(), "time" if is_continuous else "steps"
+    is_long = time is not None and time >= 10**300
+    for_json: Facts = {
+        clock: steps if is_continuous or is_long else time,
+        "states": states,
+        "tail": found,
+        "theorem_1_bound": theorem,
+        "quantiles": {level: Bounds.of(value) for level, value in quantiles.items()},
+    }
+    for_text: Facts = {
+        "states": states and f"{states:,}",
+        clock: None if time is None else time_text(time),
+        "P(not absorbed)": found,
+        _THEOREM: theorem,
+        **{f"quantile {level}": value for level, value in quantiles.items()},
+    }
+    report(as_json, question.facts(), for_json, for_text)
     if plot:
         from markovkit import plots
 
-        title = "{graph}, {rule}, from {start}".format(**job)
-        plots.save(plots.tail(law, count, bound, bound_label=_THEOREM, title=title), plot)
+        plots.save(plots.tail(law, time, bound, bound_label=_THEOREM, title=question.title()), plot)
 
 
 def _theorem_1(order: int, steps: int) -> Bounds:
@@ -87,20 +94,28 @@ def _theorem_1(order: int, steps: int) -> Bounds:
         return floored(enclosure((14 * epsilon / 47).min(arb(1))))
 
 
-def _is_hcr_cycle(process: Any) -> bool:
-    """Decided from the edges and the table, so that a cycle read from a file counts too."""
-    from markovkit.process.rules import as_rule
+def _is_theorem_1(question: Question) -> bool:
+    """Is it hcr on a cycle, until all plus? A cycle or a table that came from a file counts too."""
+    from markovkit.process.rules import Rule
 
-    graph = process.graph
+    process, graph = question.process, question.process.graph
+    if question.end != "plus" or process.model.fixed or not (graph.is_simple and _is_cycle(graph)):
+        return False
+    with suppress(InputError):  # only a rule of hcr's kind has such a table
+        return process.rule.unoriented == Rule.hcr().unoriented
+    return False
+
+
+def _is_cycle(graph: "Graph") -> bool:
     if not graph.edge_count == graph.order >= 4:
         return False
     neighbours: list[list[int]] = [[] for _ in range(graph.order)]
     for a, b in graph.edges.tolist():
         neighbours[a].append(b)
         neighbours[b].append(a)
-    if any(len(set(pair)) != 2 for pair in neighbours):
+    if any(len(pair) != 2 for pair in neighbours):
         return False
     before, here, length = 0, neighbours[0][0], 1
     while here != 0:
         before, here, length = here, sum(neighbours[here]) - before, length + 1
-    return length == graph.order and process.rule.unoriented == as_rule("hcr").unoriented
+    return length == graph.order

@@ -1,18 +1,32 @@
-"""`markovkit time`: the expected time until every vertex is plus."""
+"""`markovkit time`: the expected time until the end."""
 
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from markovkit.cli import options, shared
-from markovkit.cli.output import print_facts, print_json, print_table, print_text, shown_values
+from markovkit.cli.output import print_table, print_text, shown_values
+from markovkit.cli.processes import (
+    Facts,
+    Question,
+    about_a_process,
+    answer_kind,
+    report,
+    states_fact,
+)
+from markovkit.errors import InputError
 from markovkit.numbers.bounds import RTOL
 
+if TYPE_CHECKING:
+    from markovkit.process import Process
 
+
+@about_a_process
 def time(
-    graph: options.Graph,
-    start: options.Start = "minus",
-    rule: options.Rule = "hcr",
+    process: "Process",
+    start: options.Start = None,
+    until: options.Until = None,
+    given: options.Given = None,
     all_starts: Annotated[
         bool, Option("--all", help="Also list the time from every state of the lumped chain.")
     ] = False,
@@ -22,35 +36,44 @@ def time(
     ] = False,
     exact: options.Exact = False,
     rtol: options.Rtol = RTOL,
+    certificate: options.Certificate = None,
     as_json: options.Json = False,
     plot: options.Plot = None,
 ) -> None:
-    """The expected time until everyone cooperates.
+    """The expected time until the end, such as consensus.
 
-    Every digit shown is proven. The plot is the distribution of that time.
+    Under the default rule, that is until everyone cooperates. Every digit shown is proven. The
+    plot is the distribution of the time.
     """
-    from markovkit.process import Process
-
     shared.check_plots(plot)
-    process = Process(graph, rule)
-    found: dict[str, Any] = {"mean": process.absorption_time(start, exact=exact, rtol=rtol)}
-    job, states = shared.describe(process, start), shared.state_count(process)
-    why = shared.why_fact(process, start, found["mean"])
+    if given and (all_starts or certificate or plot):
+        raise InputError(
+            "--given gives one mean, and cannot go with --all, --certificate or --plot"
+        )
+    if certificate:  # first, since it has the lower limits
+        process.certify_time(certificate, start, until=until, rtol=rtol)
+    question = Question(process, start, until, given)
+    mean = process.absorption_time(start, until=until, given=given, exact=exact, rtol=rtol)
+    states, name = question.state_count(), f"{answer_kind(exact)} mean"
+    notes = question.why_fact(mean)
+    if certificate:
+        notes["certificate"] = str(certificate)
+    for_json: Facts = {"states": states, "mean": mean, **notes}
+    for_text: Facts = {**states_fact(states), name: mean, **notes}
     if cooperation:
-        found["cooperation"] = process.cooperation(start, exact=exact, rtol=rtol)
+        if start and start.strip().lower() == "worst":  # the worst for this end
+            origin = process.state_of(start, lump=False, until=until)
+        else:
+            origin = start
+        share = process.cooperation(origin, exact=exact, rtol=rtol)
+        for_json["cooperation"] = for_text["long-run share of pluses"] = share
     if all_starts:
         shared.require_listable(states or 0)
-        found["means"] = process.absorption_times(exact=exact, rtol=rtol)
-    if as_json:
-        print_json({**job, "states": states, **found, **why})
-    else:
-        facts = {**job, **shared.states_fact(states), shared.mean_name(exact): found["mean"]} | why
-        if cooperation:
-            facts["long-run share of pluses"] = found["cooperation"]
-        print_facts(facts)
-        if all_starts:
-            print_text()
-            print_table(["start", shared.mean_name(exact)], shown_values(found["means"]))
+        for_json["means"] = means = process.absorption_times(until=until, exact=exact, rtol=rtol)
+    report(as_json, question.facts(), for_json, for_text)
+    if all_starts and not as_json:
+        print_text()
+        print_table(["start", name], shown_values(means))
     if plot:
-        law = process.absorption_distribution(start)
-        shared.plot_times(plot, shared.plot_title(process, start), law)
+        law = process.absorption_distribution(start, until=until)
+        shared.plot_times(plot, question.title(), law)

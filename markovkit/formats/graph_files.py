@@ -33,6 +33,8 @@ GraphSource: TypeAlias = (
 GRAPH6_SUFFIXES = (".g6", ".graph6", ".s6", ".sparse6")
 # Read as an edge list, some of these would lose their directions or isolated vertices unseen.
 _OTHER_FORMATS = (".dot", ".gv", ".json", ".adjlist", ".dl", ".lgl", ".xlsx", ".zip", ".bz2")
+UNNAMED = ("the graph", "the matrix", "the table")
+"""What messages call the sources that have no name."""
 _OPENING_LENGTH = 2**16
 _OPENINGS = {".mtx": "%%MatrixMarket", ".net": "*Vertices", ".paj": "*Vertices"}
 

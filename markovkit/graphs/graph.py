@@ -225,15 +225,3 @@ def sorted_edges(first: np.ndarray, second: np.ndarray, order: int) -> np.ndarra
 
 def counted(count: int, noun: str) -> str:
     return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
-
-
-def as_graph(source: object) -> Graph:
-    """A simple graph, for the callers that do not yet handle any other."""
-    from markovkit.formats.graph_files import read_graph
-
-    graph = read_graph(source)
-    graph.require_no_loops()
-    if not graph.is_simple:
-        kind = "is directed" if graph.is_directed else "has unequal weights or parallel edges"
-        raise InputError(f"{graph.name} {kind}, and the process draws edges uniformly")
-    return graph

@@ -100,11 +100,6 @@ class Twins:
     def joined(self) -> np.ndarray:
         return self.weights != 0
 
-    @property
-    def isolated(self) -> np.ndarray:
-        """Which classes have no arc to or from another vertex."""
-        return ~(self.joined | self.joined.T).any(axis=1)
-
     @cached_property
     def vertex_classes(self) -> np.ndarray:
         return np.repeat(self.run_classes, self.run_sizes)
@@ -112,20 +107,6 @@ class Twins:
     def class_of(self, vertex: int) -> int:
         """As `vertex_classes[vertex]`, without listing the vertices."""
         return int(self.run_classes[np.searchsorted(self.run_sizes.cumsum(), vertex, "right")])
-
-    def minuses(self, signs: np.ndarray) -> np.ndarray:
-        """How many minuses each class holds."""
-        return np.bincount(self.vertex_classes[signs < 0], minlength=len(self.sizes))
-
-    def signs(self, minuses: np.ndarray) -> np.ndarray:
-        """A state with these counts, or one for each row of them. A class's pluses come first."""
-        is_plus = self._ranks < (self.sizes.cumsum() - minuses)[..., self.vertex_classes]
-        return np.where(is_plus, 1, -1).astype(np.int8)
-
-    @cached_property
-    def _ranks(self) -> np.ndarray:
-        """Each vertex's place when they are sorted by class."""
-        return np.argsort(np.argsort(self.vertex_classes, kind="stable"))
 
 
 def _arcs_between(blocks: Blocks) -> Arcs:

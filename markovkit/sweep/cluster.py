@@ -152,7 +152,7 @@ def _without_tracebacks() -> Iterator[None]:
 
 def _ranges(job: Job, parts: int, job_count: int) -> list[tuple[int, int]]:
     """The first run and the number of runs of each part; none for a job that stays whole."""
-    if job.settings.kind == "simulate" and job.start != "worst":
+    if job.settings.kind == "simulate" and job.is_plain_time and job.start != "worst":
         with suppress(MarkovkitError):
             graph = job.built_graph()
             runs = job.settings.runs or default_runs(graph)

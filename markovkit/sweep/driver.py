@@ -3,41 +3,62 @@
 import os
 from collections.abc import Callable
 from contextlib import closing
-from typing import Any
+from typing import TYPE_CHECKING
 
 from markovkit import progress
 from markovkit.errors import InputError
 from markovkit.files import PathLike
+from markovkit.formats.links import Reading
 from markovkit.numbers.bounds import RTOL
 from markovkit.simulate.sample import check_count
 from markovkit.sweep.jobs import Job, Settings
 from markovkit.sweep.local import run_locally
-from markovkit.sweep.plan import plan
-from markovkit.sweep.rows import Cells, Key, key_of, values_of
+from markovkit.sweep.plan import Axes, plan
+from markovkit.sweep.rows import FORMAT, Cells, Key, Row, key_of, values_of
 from markovkit.sweep.table import locked
+
+if TYPE_CHECKING:
+    from distributed.deploy import Cluster
 
 
 def run(
-    graphs: Any,
+    graphs: object,
     output: PathLike | None = None,
     *,
     kind: str = "bounds",
-    rules: Any = "hcr",
-    starts: Any = "minus",
-    seeds: Any = 0,
+    quantity: str = "time",
+    rules: object = "hcr",
+    starts: object = None,
+    until: object = None,
+    given: object = None,
+    fixed: object = None,
+    seeds: object = 0,
+    weight: str | None = "weight",
+    weighted: bool | None = None,
+    directed: bool | None = None,
+    drop_loops: bool = False,
     rtol: float = RTOL,
     runs: int | None = None,
-    max_steps: int | None = None,
+    max_steps: float | None = None,
     workers: int | None = None,
-    scheduler: Any = None,
+    scheduler: "str | Cluster | None" = None,
     retry: bool = False,
-) -> list[dict[str, Any]]:
-    """One row for each combination of graph, rule, start and seed, in that order.
+) -> list[Row]:
+    """One row for each combination of graph, fixed vertices, rule, start, ends and seed.
 
-    Each of the four is one value or several, and text may hold ranges such as "cycle:4..20".
-    `kind` is "bounds", "exact", "simulate" or "compare". Rows are saved to the CSV file `output`
-    as their jobs end, and those already there are not done again, except the failed and, with
-    `retry`, the refused. A job's trouble is not raised: see its row's "status" and "message".
+    A job's trouble is not raised: see its row's "status" and "message".
+
+    Args:
+        graphs, fixed, rules, starts, until, given, seeds: each is one value, as `Process` takes
+            it, or several. Text may hold ranges, as in "cycle:4..20" or "moran-bd:1..2..0.1".
+        output: a CSV file, to which rows are saved as their jobs end. Those already there are not
+            done again, except the failed and, with `retry`, the refused.
+        kind: "bounds", "exact", "simulate" or "compare".
+        quantity: "time" for the mean time until the end, or "fixation" for the chance of all plus
+            before all minus.
+        weight, weighted, directed, drop_loops: as for `markovkit.formats.read_graph`.
+        rtol, runs, max_steps: as for one job.
+        workers, scheduler: the number of local processes, or else a Dask scheduler.
 
     >>> [row["exact"] for row in run("cycle:4..5", kind="exact")]
     ['10', '1362/67']
@@ -49,7 +70,8 @@ def run(
         workers = check_count(workers, "the number of workers")
         if scheduler is not None:
             raise InputError("give a number of local workers or a scheduler, not both")
-    jobs = plan(graphs, rules, starts, seeds, settings)
+    axes = Axes(graphs, fixed, rules, starts, until, given, seeds)
+    jobs = plan(axes, quantity, Reading(weight, weighted, directed, drop_loops), settings)
     keys = [job.key for job in jobs]
     if output is None:
         rows: dict[Key, Cells] = {}
@@ -61,7 +83,8 @@ def run(
     while True:
         with locked(output, str(settings)) as table:
             rows = table.rows
-            if again := {key for key in ours & rows.keys() if rows[key]["status"] in redone}:
+            again = {key for key in ours & rows.keys() if rows[key]["status"] in redone}
+            if again or (table.format != FORMAT and ours - rows.keys()):
                 table.rewrite(row for key, row in rows.items() if key not in again)
                 continue  # to lock the new file
             if missing := [job for job in jobs if job.key not in rows]:
@@ -72,7 +95,12 @@ def run(
         return [values_of(rows[key]) for key in keys]
 
 
-def _work(jobs: list[Job], save: Callable[[Cells], None], workers: Any, scheduler: Any) -> None:
+def _work(
+    jobs: list[Job],
+    save: Callable[[Cells], None],
+    workers: int | None,
+    scheduler: "str | Cluster | None",
+) -> None:
     if scheduler is None:
         results = run_locally(jobs, workers)
     else:

@@ -14,13 +14,23 @@ from weakref import WeakSet
 
 from markovkit.errors import InputError
 from markovkit.files import PathLike, replacing
-from markovkit.sweep.rows import FORMAT, HEADER, Cells, Key, is_finished, key_of, line_of, read_line
+from markovkit.sweep.rows import (
+    FORMAT,
+    FORMAT_OF_HEADER,
+    HEADER,
+    Cells,
+    Key,
+    is_finished,
+    key_of,
+    line_of,
+    read_line,
+)
 
 _SYNC_SECONDS = 1.0
 
 
 class Table:
-    """The rows of a locked file, by job."""
+    """The rows of a locked file, by job. One in an older `format` must be rewritten to grow."""
 
     def __init__(self, path: PathLike, file: BinaryIO, job: str) -> None:
         self.path, self._file, self._synced = path, file, time.monotonic()
@@ -28,7 +38,8 @@ class Table:
         file.seek(0)
         start = file.read(2 * len(HEADER))
         header = start.decode("utf-8-sig", "replace").partition("\n")[0]
-        if start and header.strip().replace('"', "") != HEADER:
+        self.format = FORMAT_OF_HEADER.get(header.strip().replace('"', ""), "") if start else FORMAT
+        if not self.format:
             raise self._foreign("does not begin with a sweep's columns, separated by commas")
         content = start + file.read()
         *lines, last = content.split(b"\n")
@@ -42,6 +53,7 @@ class Table:
         if last:
             file.truncate(len(content) - len(last))
         if not lines:
+            self.format = FORMAT
             self._write(HEADER + "\n")
         elif not last and not content.endswith(b"\n"):
             self._write("\n")
@@ -57,13 +69,13 @@ class Table:
             scratch.chmod(os.fstat(self._file.fileno()).st_mode)
 
     def _take(self, line: bytes, number: int, job: str) -> None:
-        if (cells := read_line(line)) is None:
+        if (cells := read_line(line, self.format)) is None:
             raise self._foreign(
                 f"was changed on line {number}, as when a spreadsheet saves rounded numbers",
                 "delete the changed rows to do them again, or choose another file",
             )
-        if cells["format"] != FORMAT:
-            raise self._foreign(f"has the format {cells['format']!r}, not {FORMAT!r}")
+        if cells["format"] != self.format:
+            raise self._foreign(f"has the format {cells['format']!r}, not {self.format!r}")
         if cells["job"] != job:
             raise self._foreign(f"is from another kind of sweep ({cells['job']}, not {job})")
         self.rows[key_of(cells)] = cells

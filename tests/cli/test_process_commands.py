@@ -1,3 +1,5 @@
+import json
+import math
 from fractions import Fraction as F
 from pathlib import Path
 
@@ -17,7 +19,7 @@ def test_time(shell):
     assert bounds["states"] == 8
     assert shell.json("time cycle:5 --start worst --exact")["mean"]["exact"] == "1391/67"
     assert "1362/67 (about 20.328358209)" in shell("time cycle:5 --exact").out
-    assert set(shell.json("time cycle:1000 --rule voter")["mean"].values()) == {"inf"}
+    assert set(shell.json("time cycle:1000 --rule voter --until plus")["mean"].values()) == {"inf"}
 
 
 @pytest.mark.parametrize("start", ["--start -+-+", "--start=-+-+", "--start DCDC"])
@@ -44,8 +46,8 @@ def test_compare(shell):
 def test_a_disagreement_exits_1(shell, monkeypatch):
     right = comparison.simulate
 
-    def wrong(graph, rule, start, **options):
-        return right(graph, "rational-pavlov:1/2", start, **options)
+    def wrong(model, *rest, **options):
+        return right(Process(model.graph, "rational-pavlov:1/2").model, *rest, **options)
 
     monkeypatch.setattr(comparison, "simulate", wrong)
     assert shell.json("compare cycle:6 --runs 4000 --seed 1", status=1)["agrees"] is False
@@ -114,6 +116,19 @@ def test_plots(shell, command):
         ("time path:77777777777", "path:77777777777"),
         ("time cycle:30 --exact", "exact"),
         ("time cycle:30 --plot picture.docx", "picture.docx"),
+        ("time cycle:5 --fix 9=C", "not a vertex"),
+        ("time cycle:5 --fix 0", "VERTEX=LETTER"),
+        ("time cycle:5 --fix 0=C --fix 0=D", "two different letters"),
+        ("time cycle:5 --fix 0=X", "unknown letter"),
+        ("time cycle:5 --fix 0=C --start DDDDD", "fixed at C"),
+        ("time cycle:5 --until __import__", "cannot read the end"),
+        ("time cycle:5 --given plus --all", "--given"),
+        ("time cycle:5 --rule voter --start minus --given plus", "probability zero"),
+        ("fixation cycle:5 --rule sis:1", "plus"),
+        ("fixation cycle:5 --rule voter --runs 5", "--simulate"),
+        ("share cycle:5 --at 0.5", "whole number"),
+        ("share cycle:5 --letter X", "unknown letter"),
+        ("simulate cycle:5 --max-steps 2.5", "whole number"),
         ("simulate cycle:88888888888", "vertices"),
         ("simulate cycle:5 --runs 0", "--runs"),
         ("matrix cycle:28 -o m.csv", "10,000"),
@@ -171,3 +186,85 @@ def test_a_simulated_quantile_brackets_the_exact_one(shell):
     found = shell.json(command)["quantiles"]["0.9"]
     assert found["lower"] <= exact <= found["upper"] < 1.2 * exact
     assert "with 95% confidence" in shell(command).out
+
+
+def test_cooperation_from_the_worst_start(shell):
+    found = shell.json("time cycle:5 --start worst --cooperation --exact")
+    assert (found["mean"]["exact"], found["cooperation"]["exact"]) == ("1391/67", "1")
+
+
+def test_a_rule_brings_its_start_and_end(shell):
+    found = shell.json("time complete:4 --rule sis:1 --exact")
+    assert (found["start"], found["until"], found["mean"]["exact"]) == ("all I", "I=0", "17/2")
+    assert shell.json("time cycle:6 --rule voter --start CCCDDD --exact")["mean"]["exact"] == "27"
+    assert (
+        shell.json("compare cycle:4 --rule voter --until C>=3 --start CDDD")["mean"]["exact"]
+        == "inf"
+    )
+    # Two vertices that infect nobody: the later of two recoveries.
+    tail = shell.json("tail path:2 --rule sis:0 --time 0.5")
+    assert float(tail["tail"]["lower"]) == pytest.approx(1 - (1 - math.exp(-0.5)) ** 2)
+
+
+def test_a_condition_and_a_fixed_vertex(shell):
+    """A fair walk on 0..6 that moves one step in three: (36 - k²)/3 moves, given that it wins."""
+    command = "cycle:6 --rule voter --start CCDDDD --given plus"
+    assert shell.json(f"time {command} --exact")["mean"]["exact"] == "32"
+    found = shell.json(f"simulate {command} --runs 3000 --seed 1")
+    assert abs(found["mean"] - 32) < 5 * found["stderr"] and found["runs"] < 1200
+    # One arc of the two lets the fixed end persuade the other.
+    found = shell.json("time path:2 --rule voter --fix 0=C --start minus --until 1=C --exact")
+    assert (found["fixed"], found["mean"]["exact"]) == ("0=C", "2")
+
+
+@pytest.mark.parametrize(
+    "options", ["--fix 0=C", "--until C>=7", "--rule voter --until plus", "--rule moran-bd:2"]
+)
+def test_theorem_1_is_only_for_its_own_question(shell, options):
+    assert shell.json(f"tail cycle:8 --steps 500 {options}")["theorem_1_bound"] is None
+
+
+def test_fixation(shell):
+    found = shell.json("fixation cycle:6 --rule voter --start CCDDDD --exact")
+    keys = "probability", "mean", "mean_if_fixed"
+    assert [found[key]["exact"] for key in keys] == ["1/3", "24", "32"]
+    assert "55/216" in shell("fixation star:6 --rule moran-db:2 --exact --no-times").out
+    assert shell.json("fixation cycle:4 --rule voter --start minus")["mean_if_fixed"] is None
+    found = shell.json("fixation cycle:6 --rule voter --start CCDDDD --simulate --seed 1")
+    for key, value in zip(keys, (1 / 3, 24, 32)):
+        assert abs(found[key]["mean"] - value) < 5 * found[key]["stderr"]
+
+
+def test_shares(shell):
+    found = shell.json("share path:2 --rule sis:0 --at 0..1..0.5 --runs 2000 --seed 1")
+    for time, share, simulated in zip(
+        (0, 0.5, 1), found["shares"], found["simulated"], strict=True
+    ):
+        assert float(share["upper"]) == pytest.approx(math.exp(-time))
+        assert abs(simulated["mean"] - math.exp(-time)) <= 5 * simulated["stderr"]
+    printed = shell("share cycle:4 --at 0..1 --letter D --exact").out
+    assert printed.split()[-7:] == ["share", "0", "1", "1", "1/2", "(about", "0.5)"]
+    assert "long run  1/3" in shell("share cycle:3 --rule voter --start CDD --exact").out
+
+
+@pytest.mark.parametrize("command", ["time cycle:5", "fixation star:5 --rule moran-bd:2"])
+def test_a_certificate_is_written_and_checked(shell, command):
+    found = shell.json(f"{command} --certificate proof.json --exact")
+    claim = json.loads(Path(found["certificate"]).read_text())
+    assert contains(claim, F(found.get("probability", found["mean"])["exact"]))
+    assert shell.json("check proof.json")["holds"]
+
+
+def test_output_says_how_a_file_was_read(shell):
+    Path("calls.txt").write_text("a b 1\na c 2\nb c 1\nc d 3\nd d 1\n")
+    assert "--weighted" in shell("time calls.txt", 2).err
+    assert "--drop-loops" in shell("time calls.txt --weighted", 2).err
+    for option, reading, mean in [
+        ("--weighted", "weighted, 1 loop dropped", "2680655467/157908678"),
+        ("--unweighted", "1 loop dropped", "9148/555"),
+    ]:
+        found = shell.json(f"time calls.txt {option} --drop-loops --exact")
+        assert (found["reading"], found["mean"]["exact"]) == (reading, mean)
+    # Nothing reaches a, so its letter spreads to all.
+    printed = shell("fixation calls.txt --weighted --directed --rule node-voter --start CDDD").out
+    assert "directed, weighted, 1 loop" in printed and "proven probability    1" in printed

@@ -2,12 +2,14 @@ import csv
 import json
 import math
 import os
+import shutil
 import signal
 import subprocess
 import sys
 import threading
 import time
 from fractions import Fraction
+from pathlib import Path
 
 import networkx as nx
 import pandas as pd
@@ -23,6 +25,7 @@ from markovkit.sweep.jobs import Job
 from markovkit.sweep.ranges import expand
 from markovkit.sweep.rows import cells_of
 
+STORED = Path(__file__).parent.parent / "stored"
 needs_fork = pytest.mark.skipif(sys.platform != "linux", reason="patches reach only forked workers")
 
 
@@ -70,6 +73,11 @@ def test_ranges(text, expected):
         {"rules": "noisy-hcr:0..0.5"},
         {"rules": "noisy-hcr:0..2"},
         {"starts": "sideways"},
+        {"until": "sometime"},
+        {"until": lambda counts: True},
+        {"fixed": "0=C"},
+        {"quantity": "fixation", "until": "plus"},
+        {"quantity": "fixation", "kind": "compare"},
         {"seeds": "many"},
         {"runs": 10},
         {"kind": "guess"},
@@ -104,6 +112,66 @@ def test_each_row_reproduces_itself(path, tmp_path):
     for row in pd.read_csv(path, dtype=str, keep_default_na=False).itertuples():
         process = Process(row.graph_data or row.graph, row.rule)
         assert Fraction(row.exact) == process.absorption_time(row.start, exact=True)
+
+
+def test_fixation_over_a_rules_parameter():
+    options = {"rules": "moran-bd:2..3..0.5", "quantity": "fixation"}
+    solved = sweep.run("cycle:5", kind="exact", **options)
+    simulated = sweep.run("cycle:5", kind="simulate", **options)
+    for r, exact, row in zip(map(Fraction, ("2", "5/2", "3")), solved, simulated, strict=True):
+        assert Fraction(exact["exact"]) == (isothermal := (1 - 1 / r) / (1 - r**-5))
+        assert abs(row["simulated"] - isothermal) < 5 * row["stderr"]
+
+
+def test_no_row_answers_another_question(path):
+    """Each sweep differs from an earlier one in one thing, and all share one file."""
+
+    def line(order="abc", kind=nx.Graph, weights=(1, 1)):
+        graph = nx.empty_graph(order, kind)
+        graph.name = "line"
+        graph.add_weighted_edges_from(zip(order, order[1:], weights))
+        return graph
+
+    questions = [
+        (line(), "voter", {}, {}),
+        (line(weights=(1, 2)), "voter", {}, {}),
+        (line(weights=(1, 3)), "voter", {}, {}),
+        (line(kind=nx.DiGraph), "voter", {}, {}),
+        (line(), "voter", {}, {"until": "plus"}),
+        (line(), "voter", {}, {"given": "plus"}),
+        (line(), "voter", {"a": "C"}, {"until": "plus"}),
+        (line("bac"), "voter", {"a": "C"}, {"until": "plus"}),
+        (line(), "hcr", {}, {"until": {"a": "C"}}),
+        (line("bac"), "hcr", {}, {"until": "a=C"}),
+        (line(), "sis:1", {}, {}),
+        (line(weights=(2, 2)), "sis:1", {}, {}),
+    ]
+    for graph, rule, fixed, ends in questions:
+        (row,) = sweep.run(graph, path, kind="exact", rules=rule, fixed=fixed, **ends)
+        mean = Process(graph, rule, fixed=fixed).absorption_time(exact=True, **ends)
+        assert row["exact"] == str(mean)
+    assert len(pd.read_csv(path)) == len(questions)
+
+
+def test_a_file_of_version_1_grows_into_version_2(path):
+    shutil.copy(STORED / "sweep-1.csv", path)
+    before = pd.read_csv(path, dtype=str).drop(columns="format")
+    sweep.run("cycle:4", path, kind="exact", until=["plus", "C>=2"])
+    after = pd.read_csv(path, dtype=str)
+    assert after[before.columns][:3].equals(before)
+    assert list(after.until) == ["plus", "plus", "plus", "C>=2"]
+    assert sweep.run("cycle:5", path, kind="exact")[0]["format"] == "markovkit-sweep-2"
+
+
+def test_a_stored_file_of_version_2_has_nothing_left_to_do(path):
+    shutil.copy(STORED / "sweep-2.csv", path)
+    arrow = nx.DiGraph([("a", "b", {"weight": 3}), ("b", "a", {"weight": 1})])
+    options = {"kind": "exact", "rules": "voter", "starts": "minus", "until": "plus"}
+    (pushed,) = sweep.run(arrow, path, fixed={"a": "C"}, **options)
+    (fixed,) = sweep.run("star:6", path, kind="exact", rules="moran-db:2", quantity="fixation")
+    assert (pushed["exact"], pushed["reading"]) == ("4/3", "directed, weighted")
+    assert fixed["exact"] == "55/216"
+    assert path.read_bytes() == (STORED / "sweep-2.csv").read_bytes()
 
 
 def test_simulations_and_comparisons():
@@ -178,7 +246,7 @@ def test_rows_may_be_sorted_deleted_and_saved_in_another_dialect(path):
 
 def test_the_printed_table(path, tmp_path, capsys):
     (own := tmp_path / "own.json").write_text('{"CC": "CC", "CD": "DD", "DC": "DD", "DD": "CC"}')
-    rules = ["--rule", str(own), "--rule", "voter"]
+    rules = ["--rule", str(own), "--rule", "voter", "--until", "plus", "--start", "minus"]
     assert command(["sweep", "cycle:5", "--exact", *rules, "-o", str(path)]) == 0
     _, first, second, _ = map(str.split, capsys.readouterr().out.splitlines())
     assert first == ["cycle:5", "own.json", "20.3283582090", "1362/67", "ok"]
@@ -255,7 +323,7 @@ def test_a_very_long_cell_is_read_back(path):
         lambda text: "my notes",
         lambda text: "graph,lower,upper\ncycle:4,1,2\n",
         lambda text: text.replace("bounds rtol=1e-09", "exact") + "unfinished",
-        lambda text: text.replace("sweep-1", "sweep-2"),
+        lambda text: text.replace("sweep-2", "sweep-3"),
         lambda text: text.replace(",hcr,", ",", 1),
     ],
 )

@@ -1,0 +1,111 @@
+"""`markovkit fixation`: the chance that plus takes over, and how long that takes."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from markovkit.cli import options, shared
+from markovkit.cli.processes import (
+    Facts,
+    Question,
+    about_a_process,
+    answer_kind,
+    report,
+    states_fact,
+)
+from markovkit.errors import InputError, TooLargeError
+from markovkit.numbers.bounds import RTOL, Bounds
+
+if TYPE_CHECKING:
+    from markovkit.process import Process
+
+_NAMES = {"probability": "probability", "mean": "mean", "mean_if_fixed": "mean if fixed"}
+
+
+@about_a_process
+def fixation(
+    process: "Process",
+    start: options.Start = None,
+    no_times: Annotated[
+        bool, Option("--no-times", help="Give only the probability, which costs least.")
+    ] = False,
+    exact: options.Exact = False,
+    rtol: options.Rtol = RTOL,
+    certificate: options.Certificate = None,
+    simulate: options.Simulate = False,
+    runs: options.OptionalRuns = None,
+    seed: options.Seed = None,
+    as_json: options.Json = False,
+    plot: options.Plot = None,
+) -> None:
+    """The chance that plus, such as a mutant, takes over.
+
+    That is the chance of all plus before all minus. Also gives the mean time to either, and the
+    mean time of the runs that end in all plus. Try: markovkit fixation star:10 --rule moran-bd:2
+
+    Under a Moran rule, the plot is the chance against fitness, beside the complete graph's.
+    """
+    shared.check_plots(plot)
+    if process.rule.letters.plus is None:
+        raise InputError(f"fixation needs a plus and a minus, and {process.rule.name} has neither")
+    family = process.rule.name.partition(":")[0]
+    is_moran = process.rule.is_built_in and family.startswith("moran")
+    if plot and not (is_moran and start in (None, "one") and not process.model.fixed):
+        raise InputError("the plot is for a Moran rule from the start one, with no fixed vertex")
+    question = Question(process, start, "consensus")
+    if simulate:
+        if exact or certificate:
+            raise InputError("a simulation is neither exact nor certified; drop --simulate")
+        for_json, for_text = _simulated(question, no_times, runs, seed)
+    elif runs or seed is not None:
+        raise InputError("--runs and --seed go with --simulate")
+    else:
+        for_json, for_text = _solved(question, no_times, exact, rtol, certificate)
+    report(as_json, question.facts(with_end=False), dict.fromkeys(_NAMES) | for_json, for_text)
+    if plot:
+        from markovkit import plots
+
+        plots.save(plots.fixation([process.graph], rule=family), plot)
+
+
+def _solved(
+    question: Question, no_times: bool, exact: bool, rtol: float, certificate: Path | None
+) -> tuple[Facts, Facts]:
+    process, start = question.process, question.start
+    notes: Facts = {}
+    if certificate:  # first, since it has the lower limits
+        process.certify_probability(certificate, start=start, rtol=rtol)
+        notes["certificate"] = str(certificate)
+    found = {"probability": process.fixation_probability(start, exact=exact, rtol=rtol)}
+    if not no_times:
+        try:
+            found["mean"] = process.absorption_time(
+                start, until="consensus", exact=exact, rtol=rtol
+            )
+            if Bounds.of(found["probability"]).upper > 0:
+                found["mean_if_fixed"] = process.absorption_time(
+                    start, until="consensus", given="plus", exact=exact, rtol=rtol
+                )
+        except TooLargeError as error:
+            raise TooLargeError(f"{error} The probability alone fits: give --no-times.") from error
+        notes |= question.why_fact(found["mean"])
+    states = question.state_count()
+    facts = {f"{answer_kind(exact)} {_NAMES[key]}": value for key, value in found.items()}
+    return {**found, "states": states, **notes}, {**states_fact(states), **facts, **notes}
+
+
+def _simulated(
+    question: Question, no_times: bool, runs: int | None, seed: int | None
+) -> tuple[Facts, Facts]:
+    simulated, start = question.process.simulated(runs=runs, seed=seed), question.start
+    found = {"probability": (chance := simulated.fixation_probability(start))}
+    if not no_times:
+        found["mean"] = simulated.absorption_time(start, until="consensus")
+        if chance.mean > 0:
+            found["mean_if_fixed"] = simulated.absorption_time(
+                start, until="consensus", given="plus"
+            )
+    facts: Facts = {f"simulated {_NAMES[key]}": value for key, value in found.items()}
+    facts["runs"] = f"{chance.runs:,} with seed {chance.seed}"
+    return {key: value.to_json() for key, value in found.items()}, facts
