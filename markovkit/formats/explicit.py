@@ -34,9 +34,10 @@ _STORM_TYPES = ("dtmc", "ctmc", "mdp", "ma", "pomdp")
 def read(path: Path, reading: Reading) -> Chain:
     text, beside = read_text(path), SideFiles(path)
     ours = beside.notes(text)
-    text = ours.exact(text)
     header = state_files.header_of(text)
     is_continuous, counts = _read_header(header["comments"], header["line"])
+    if is_continuous:  # probabilities are restored by their sum instead
+        text = ours.exact(text)
     initial = np.empty(0, np.int64)
     if counts:
         size = require_states(counts[0])

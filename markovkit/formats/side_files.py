@@ -42,7 +42,11 @@ class SideFiles:
         self.name, self._suffix = re.split(r"(?i)(\.tra)(?:\.gz)?$", path.name)[:2]
         self.found: dict[str, Path] = {}
         pattern = re.compile(rf"{re.escape(self.name)}(?i:({_ENDING})(?:\.gz)?)")
-        for file in sorted(path.parent.iterdir()):
+        try:
+            files = sorted(path.parent.iterdir())
+        except OSError as error:
+            raise InputError(f"cannot list the files beside it: {error.strerror}") from error
+        for file in files:
             match = pattern.fullmatch(file.name)
             if match and not self._is_model(match[2] or match[3]):
                 ending = re.sub(r"(?i)(\.state|\.trans)?\.\w+$", lambda m: m[0].lower(), match[1])

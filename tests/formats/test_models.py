@@ -208,6 +208,12 @@ def test_a_model_reads_back_exactly(tmp_path, continuous, name, format):
         assert next(means) == next(means)
 
 
+def test_a_rounded_reward_does_not_change_a_probability_with_its_digits(tmp_path):
+    chain = Chain([["1/3", "2/3"], [0, 1]], rewards={"r": {0: "1/3"}})
+    write_chain(chain, tmp_path / "m.tra", "storm")
+    assert read_chain(tmp_path / "m.tra").expected_reward("r", 1, 0, exact=True) == F(1, 2)
+
+
 def test_rewards_of_an_earlier_export_do_not_stay(tmp_path):
     for format in ("prism", "storm"):
         write_chain(model(True), tmp_path / "m.tra", format)
