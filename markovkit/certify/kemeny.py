@@ -31,7 +31,7 @@ class DenseChain:
         places = np.arange(0, size**2, size).repeat(np.diff(indptr)) + indices
         self.matrix: np.ndarray = np.bincount(places, floats, size**2).reshape(size, size)
         repeats = (np.diff(indptr) - np.count_nonzero(self.matrix, axis=1)).max()
-        self.matrix /= -totals[:, None]
+        self.matrix = self.matrix / -totals[:, None]
         self.matrix.flat[:: size + 1] += 1
         self.matrix[:, 0] += 1
         self._rounding = allowance(repeats + 12)  # of a row of A, its products and the trace

@@ -25,18 +25,23 @@ MAX_EXACT_WORK = 10**6
 
 def kemeny(arithmetic: Arithmetic, _: None, classes: Partition, rtol: float) -> Numbers:
     size = arithmetic.graph.size
-    if isinstance(arithmetic, Proven) and 1 < size <= MAX_STATES and 48 * size**2 < free_memory():
-        with suppress(PrecisionError, np.linalg.LinAlgError), np.errstate(all="ignore"):
-            return Numbers(_by_one_inverse(arithmetic.graph, rtol))
+    if isinstance(arithmetic, Proven) and (bounds := _by_one_inverse(arithmetic.graph)):
+        if bounds.width() <= rtol:
+            return Numbers(bounds)
+        if size * len(arithmetic.graph.indices) > MAX_WORK and bounds.width() < 0.01:
+            raise PrecisionError(
+                "this chain is so slow that Kemeny's constant needs "
+                f"rtol={4 * bounds.width():.0e} or more"
+            )
     return _by_solves(arithmetic, classes)
 
 
-def _by_one_inverse(weights: Weights, rtol: float) -> BoundsArray:
-    chain = DenseChain(weights)
-    bounds = chain.kemeny_constant(np.linalg.inv(chain.matrix))
-    if bounds.width() > rtol:
-        raise PrecisionError("the inverse is too rough")
-    return bounds
+def _by_one_inverse(weights: Weights) -> BoundsArray | None:
+    if 1 < weights.size <= MAX_STATES and 48 * weights.size**2 < free_memory():
+        with suppress(PrecisionError, np.linalg.LinAlgError), np.errstate(all="ignore"):
+            chain = DenseChain(weights)
+            return chain.kemeny_constant(np.linalg.inv(chain.matrix))
+    return None
 
 
 def _by_solves(arithmetic: Arithmetic, classes: Partition) -> Numbers:

@@ -86,7 +86,9 @@ def _superlu(diagonal: np.ndarray, weights: "csr_array", width: float) -> "Super
     require_memory(500 * width**2 + 100 * weights.nnz, "a sparse factorisation", "")
     matrix = (diags_array(diagonal) - weights).tocsc()
     try:
-        return splu(matrix, "MMD_AT_PLUS_A", 0, options={"SymmetricMode": True})
+        return splu(
+            matrix, "MMD_AT_PLUS_A", 0, relax=1, panel_size=4, options={"SymmetricMode": True}
+        )
     except RuntimeError as error:
         raise PrecisionError("the system is singular in floating point") from error
 

@@ -23,6 +23,7 @@ from markovkit.matrix.sparse import SparseMatrix
 from markovkit.matrix.weights import Weights
 from markovkit.numbers.rationals import from_flint, to_flint
 from markovkit.solve import direct
+from markovkit.solve.forecast import timed_task
 from markovkit.solve.iteration import Guess, iterative
 from markovkit.solve.refinement import rough_solution
 from markovkit.solve.ring_elimination import BOUNDS_INSTEAD, require_room_to_grow, solve_over_ring
@@ -190,7 +191,7 @@ def _lift(matrix: SparseMatrix, b: list[fmpz], at: list[int], guess: Guess) -> S
     lifting = Lifting(rough_solution(Candidate(matrix, np.ones(matrix.size)), guess), b, at)
     require_memory(len(at) * lifting.missing_bits, "the exact answer", BOUNDS_INSTEAD)
     idle = 0
-    with progress.task("lifting to an exact answer", lifting.missing_bits) as advance:
+    with timed_task("lifting to an exact answer", lifting.missing_bits) as advance:
         while lifting.missing_bits > 0:
             advance(bits := lifting.add(guess(lifting.remainder(), 1e-12, None)))
             idle = idle + 1 if bits < 4 else 0

@@ -50,7 +50,7 @@ class Features:
 
     def is_worth_surveying(self, seconds: float) -> bool:
         """Before a method that takes so long?"""
-        patience = 0.3 if self.is_thin else 3 if self.is_deep else 12
+        patience = 0.3 if self.is_thin else 5 if self.is_deep else 12
         is_long = seconds > patience * (1e-3 + 1.5e-7 * self.entries)  # which a survey takes
         return is_long and self.can_copy and not self.is_surveyed
 

@@ -22,7 +22,7 @@ Sweep = Callable[[np.ndarray, np.ndarray | None], None]
 """(x, b): one Gauss-Seidel sweep on A x = b, in place. None means b = 0."""
 
 Pace = Callable[[int, float], None]
-"""(iterations done, those to go at the pace so far); it may raise to stop them."""
+"""(iterations done, those to go at the recent pace); it may raise to stop them."""
 
 STALL = 150  # iterations without halving the residual
 _CHUNK = 2**19  # fixed, so that sums do not depend on the number of threads
@@ -39,7 +39,7 @@ def iterative(
             if scale is not None:
                 x /= scale
 
-        constant = np.zeros(len(b), precision)
+        constant = _zeros(len(b), precision)
         scaled_sweep(constant, b.astype(precision, copy=False))
         x = _bicgstab(scaled_sweep, constant, tolerance, pace)
         return x if scale is None else x * scale
@@ -51,7 +51,7 @@ def _bicgstab(
     sweep: Callable[[np.ndarray], None], r: np.ndarray, tolerance: float, pace: Pace
 ) -> np.ndarray:
     """Van der Vorst's method, in his letters. `r` starts as c and is overwritten."""
-    x, p, v, t = (np.zeros(len(r), r.dtype) for _ in range(4))
+    x, p, v, t = (_zeros(len(r), r.dtype.type) for _ in range(4))
     if (size := max(r.max(), -r.min())) == 0:
         return x
     r /= size  # squares of the entries must stay within the range of a float
@@ -59,7 +59,7 @@ def _bicgstab(
     alpha = beta = omega = 0.0
     rho, norm = run(_update, x, r, p, t, alpha, omega)
     goal, best, improved = norm * tolerance**2, norm, 0
-    way, covered = -2 * math.log(tolerance), 1e-9
+    way, covered, history = -2 * math.log(tolerance), 0.0, [0.0]
     with progress.task("solving", way) as advance, np.errstate(all="ignore"):
         for done in count(1):
             run(_direction, r, p, v, beta, omega)
@@ -77,10 +77,18 @@ def _bicgstab(
                 best, improved, covered = norm, done, covered + gain
             if not norm < np.inf or done - improved > max(STALL, improved):
                 raise PrecisionError("iteration does not converge")
-            pace(done, done * (way / covered - 1))
+            history.append(covered)
+            since = done // 2 if done > 20 else 0  # a few iterations are too erratic to split
+            pace(done, (way - covered) * (done - since) / (covered - history[since] + 1e-9))
             beta = np.float64(rho) / previous * alpha / omega
     x *= size
     return x
+
+
+def _zeros(size: int, precision: type[np.floating]) -> np.ndarray:
+    """Starting on a cache line, which vector instructions read fastest."""
+    room = np.zeros(size + 16, precision)
+    return room[-room.ctypes.data % 64 // room.itemsize :][:size]
 
 
 def _runner(size: int) -> Callable[..., np.ndarray]:

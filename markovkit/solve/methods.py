@@ -198,8 +198,8 @@ def _fill_seconds(f: Features) -> float:
 METHODS = (
     Method("iteration", _iterations(10, 10), _iteration),
     Method("rescaled iteration", _copying(_iterations(1500, 1500)), _rescaled_iteration),
-    Method("multigrid", _copying(_iterations(130, 60)), _multigrid),
-    Method("trap", _iterations(120, 1000), _trap),
+    Method("multigrid", _copying(_iterations(190, 60)), _multigrid),
+    Method("trap", _iterations(180, 1000), _trap),
     Method("dense LU", _dense_seconds, _dense_lu),
     Method("banded LU", _banded_seconds, _banded_lu),
     Method("sparse LU", _sparse_seconds, _sparse_lu),

@@ -37,18 +37,18 @@ def _sweep(
         x[i] = 0.0  # which also drops the row's own column from the sum
         if diagonal[i] > 0:
             first, last = indptr[i], indptr[i + one]
-            look_ahead(x, indices, first, last, descending)
-            if descending and len(x) > CACHED:  # processors foresee backward reading poorly
-                row, entry = i - np.uint64(64), first - np.uint64(512)
-                prefetch(indices, entry)
-                prefetch(values, entry)
+            entry, end = (last - one, first - one) if descending else (first, last)
+            if len(x) > CACHED:
+                look_ahead(x, indices, first, last, descending)
+                prefetch(indices, entry + np.uint64(512) * stride)
+                prefetch(values, entry + np.uint64(512) * stride)
+                row = i + np.uint64(64) * stride
                 prefetch(indptr, row)
                 prefetch(diagonal, row)
                 prefetch(x, row)
-            entry = last - one if descending else first
             # The next row may wait for this one. Two sums and an early division shorten the wait.
             total, other = b[i] if len(b) else 0.0, 0.0
-            for _ in range(last - first):
+            while entry != end:
                 total, other = other, total + values[entry] * x[indices[entry]]
                 entry += stride
             x[i] = (total + other) * (1 / diagonal[i])

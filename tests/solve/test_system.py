@@ -1,6 +1,8 @@
+import itertools
 import os
 import random
 from fractions import Fraction
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,7 +13,7 @@ from markovkit.matrix import sparse
 from markovkit.matrix.weights import Weights
 from markovkit.numbers.bounds_array import BoundsArray
 from markovkit.numbers.rationals import from_flint, to_flint
-from markovkit.solve import System, require_exact_size
+from markovkit.solve import System, forecast, require_exact_size
 from markovkit.solve.methods import METHODS
 
 # A quick slice by default; MARKOVKIT_STRESS=10000 runs the whole hunt for a false bound.
@@ -193,3 +195,13 @@ def test_a_solve_says_which_method_ran_and_why(caplog):
 def test_a_failure_is_one_sentence():
     with pytest.raises(PrecisionError, match=r"^no bound could be proved on 500 states: [a-z ]+$"):
         absorbing_last(birth_and_death(500, 1, 2), "dense LU").solve()
+
+
+def test_a_long_exact_solve_gives_one_estimate_of_its_time(monkeypatch, caplog):
+    """The clock gains a second at each step."""
+    clock = SimpleNamespace(perf_counter=itertools.count().__next__)
+    monkeypatch.setattr(forecast, "time", clock)
+    with forecast.timed_task("lifting", 600) as advance:
+        for _ in range(600):
+            advance(1)
+    assert caplog.messages == ["Lifting will take about 10 min; proven bounds come far sooner."]

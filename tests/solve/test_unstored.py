@@ -44,3 +44,23 @@ def test_an_unstored_walk_meets_its_closed_forms(rtol):
         assert walk.wins(i) in wins[i]
     assert max(times.width(), thirds.width(), wins.width()) <= rtol
     assert times[0].upper == wins[39].upper == 0
+
+
+class Reflected(Ruin):
+    """State 0 steps up, so that only the far end absorbs."""
+
+    def subtract(self, x, residual):
+        first = Fraction(residual[0]) + (Fraction(x[1]) - Fraction(x[0])) / 4
+        super().subtract(x, residual)
+        residual[0] = first
+
+    def sweep(self, x, b, inside):
+        x[0] = x[1] + (0 if b is None else 4 * b[0])
+        super().sweep(x, b, self.inside)
+
+
+def test_a_chain_too_slow_for_single_precision_goes_on_in_double(caplog):
+    with caplog.at_level("INFO", "markovkit.solve"):
+        time = System(Reflected(27), np.arange(27) < 26).solve(at=[0])[0]
+    assert 4 * (2**27 - 28) in time
+    assert "float64" in caplog.text

@@ -1,0 +1,33 @@
+"""Telling the user early that a job will take minutes."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from markovkit import progress
+from markovkit.solve.plan import log
+
+TRIAL, LONG = 2.0, 60.0  # seconds: before the pace is trusted, and of a job worth a warning
+
+
+@contextmanager
+def timed_task(description: str, total: float, power: int = 1) -> Iterator[Callable[[float], None]]:
+    """As `progress.task`, for a job whose time grows as the work done to that `power`."""
+    start, done, is_told = time.perf_counter(), 0.0, False
+
+    def advance(amount: float) -> None:
+        nonlocal done, is_told
+        show(amount)
+        done, seconds = done + amount, time.perf_counter() - start
+        if is_told or seconds < TRIAL or not done:
+            return
+        if (whole := seconds * (total / done) ** power) > LONG:
+            is_told = True
+            log.warning(
+                "%s will take about %d min; proven bounds come far sooner.",
+                description.capitalize(),
+                round(whole / 60),
+            )
+
+    with progress.task(description, total) as show:
+        yield advance

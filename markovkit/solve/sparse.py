@@ -1,3 +1,0 @@
-from markovkit.matrix.sparse import transpose
-
-__all__ = ["transpose"]
