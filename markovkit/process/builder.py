@@ -14,10 +14,9 @@ import numpy as np
 
 from markovkit import progress
 from markovkit.errors import TooLargeError
-from markovkit.kernels import inlined, kernel
+from markovkit.kernels import kernel
 from markovkit.machine import in_parallel, thread_count
 from markovkit.process.chances import Number
-from markovkit.process.coding import Tables
 from markovkit.process.orbits import SIMULATE, Orbits
 from markovkit.process.symmetries import Symmetries, least_after, lowered, move_to
 from markovkit.process.terms import Change, Terms
@@ -38,8 +37,8 @@ class Builder:
         ]
         self._terms = np.array(rows, np.int64).reshape(-1, 7)
         nothing = Change(0, 0, 0)
-        changes = [(*move, nothing, nothing)[:2] for move in terms.moves]
-        self._moves = np.array(changes, np.int64).reshape(-1, 2, 3)
+        parts = [(*move, nothing, nothing)[:2] for move in terms.moves]
+        self._moves = np.array([[*map(self._coding.change_at, both)] for both in parts], np.int64)
         self._is_positive = np.arange(len(terms.values)).clip(max=1)
         work = (len(terms.moves) + terms.strides[0].size) * max(len(orbits.elements), 2**9)
         self._batch = 2**27 // work | 1  # odd, so that rows do not compete for places in the cache
@@ -177,8 +176,7 @@ class Builder:
     def _successors(self, codes: np.ndarray, weights: np.ndarray) -> Rows:
         """The length of each row, and for each entry a lowest code and its place in `weights`."""
         lengths, entries = np.empty(len(codes), np.int64), np.empty((2, weights.size), np.int64)
-        tables, significance = self._coding.tables, np.argsort(self._coding.classes)
-        layout = self.orbits.symmetries, tables, significance, self._moves
+        layout = self.orbits.symmetries, self._moves.reshape(-1, 4), self._coding.tables.changes
         end = _list_successors(*layout, codes, weights, lengths, entries)
         return lengths, entries[0, :end], entries[1, :end]
 
@@ -189,49 +187,45 @@ def _distinct(codes: np.ndarray) -> np.ndarray:
 
 
 class _Search:
-    """Codes that agree above the lowest `shift` bits share a bucket, which shortens each search."""
+    """From lowest codes to states.
+
+    Unless the codes are very sparse, each 32 in a row share a word of a table. Its low half has a
+    bit for each that is lowest, and its high half the number of lowest codes before them.
+    """
 
     def __init__(self, orbits: Orbits) -> None:
-        if orbits.count >= 2**31:
+        if len(orbits.lowest) >= 2**31:
             raise TooLargeError(f"{orbits.count:,} states are past the limit of 2^31. {SIMULATE}")
-        self._orbits, codes = orbits, orbits.lowest
-        self._shift = (orbits.coding.count // len(codes)).bit_length() - 1
-        self._buckets = np.empty((codes[-1] >> self._shift) + 2, np.int32)
-        _fill_buckets(codes, self._shift, self._buckets)
-        self._depth = int(np.diff(self._buckets).max() - 1).bit_length()
+        self._orbits, self._table = orbits, None
+        if orbits.coding.count <= max(256 * len(orbits.lowest), min(2**12 * orbits.count, 2**32)):
+            self._table = np.zeros(orbits.coding.count // 32 + 1, np.int64)
+            _fill_table(orbits.lowest, self._table)
 
     def states(self, lowest: np.ndarray) -> np.ndarray:
         places = np.empty(len(lowest), np.int32)
-        _find(self._orbits.lowest, self._buckets, self._shift, self._depth, lowest, places)
+        if self._table is None:
+            places[:] = np.searchsorted(self._orbits.lowest, lowest)
+        else:
+            _look_up(self._table, lowest, places)
         return self._orbits.states_at(places)
 
 
 @kernel
-def _fill_buckets(codes: np.ndarray, shift: int, starts: np.ndarray) -> None:
-    place = 0
-    for bucket in range(len(starts)):
-        while place < len(codes) and codes[place] >> shift < bucket:
-            place += 1
-        starts[bucket] = place
+def _fill_table(codes: np.ndarray, table: np.ndarray) -> None:
+    for place in range(len(codes)):
+        word = codes[place] >> 5
+        table[word] = (table[word] or place << 32) | 1 << (codes[place] & 31)
 
 
 @kernel
-def _find(
-    codes: np.ndarray,
-    buckets: np.ndarray,
-    shift: int,
-    depth: int,
-    wanted: np.ndarray,
-    places: np.ndarray,
-) -> None:
-    """Binary searches, all advanced one level at a time so that the processor overlaps them."""
-    last = len(codes) - 1
-    for i in range(len(places)):
-        places[i] = buckets[np.uint64(wanted[i] >> shift)]
-    for level in range(depth - 1, -1, -1):
-        for i in range(len(places)):
-            probe = min(places[i] + (1 << level), last)
-            places[i] += (probe - places[i]) * (codes[np.uint64(probe)] <= wanted[i])
+def _look_up(table: np.ndarray, codes: np.ndarray, places: np.ndarray) -> None:
+    for i in range(len(codes)):
+        word = table[np.uint64(codes[i] >> 5)]
+        bits = word & ((1 << (codes[i] & 31)) - 1)
+        bits -= bits >> 1 & 0x55555555  # count them, in pairs, fours, eights and then all
+        bits = (bits & 0x33333333) + (bits >> 2 & 0x33333333)
+        bits = (bits + (bits >> 4) & 0x0F0F0F0F) * 0x01010101
+        places[i] = (word >> 32) + (bits >> 24 & 0xFF)
 
 
 @kernel
@@ -269,15 +263,15 @@ def _add_terms(
 @kernel
 def _list_successors(
     symmetries: Symmetries,
-    tables: Tables,
-    significance: np.ndarray,
     moves: np.ndarray,
+    changes: np.ndarray,
     codes: np.ndarray,
     weights: np.ndarray,
     lengths: np.ndarray,
     entries: np.ndarray,
 ) -> int:
-    digits, images = np.zeros_like(symmetries.tops), np.zeros_like(symmetries.steps[0])
+    steps = symmetries.steps
+    digits, images = np.zeros_like(symmetries.tops), np.zeros_like(steps[0])
     spare_digits, spare_images = np.zeros_like(digits), np.zeros_like(images)
     possible, end = np.empty(len(moves) + 1, np.uint64), np.uint64(0)
     for row in range(len(codes)):
@@ -288,31 +282,13 @@ def _list_successors(
             count += np.uint64(weights[move, row] > 0)
         for k in range(count):
             move = possible[k]
-            a, in_a = _change(tables, significance, digits, moves, move, 0)
-            digits[a] += in_a  # the second change may be in the same class
-            b, in_b = _change(tables, significance, digits, moves, move, 1)
-            digits[a] -= in_a
-            code = least_after(images, symmetries.steps, a, in_a, b, in_b)
-            if not symmetries.closed:
-                code = lowered(symmetries, spare_digits, spare_images, code)
-            entries[0, end], entries[1, end] = code, np.int64(move) * len(codes) + row
+            a, b = np.uint64(moves[move, 0]), np.uint64(moves[move, 2])
+            in_a = changes[np.uint64(moves[move, 1] + digits[a])]
+            in_b = changes[np.uint64(moves[move, 3] + digits[b] + (in_a if a == b else 0))]
+            entries[0, end] = least_after(images, steps, a, in_a, b, in_b)
+            entries[1, end] = np.int64(move) * len(codes) + row
             end += np.uint64(1)
         lengths[row] = count
+    for entry in range(0 if symmetries.closed else np.int64(end)):
+        entries[0, entry] = lowered(symmetries, spare_digits, spare_images, entries[0, entry])
     return np.int64(end)
-
-
-@inlined
-def _change(
-    tables: Tables,
-    significance: np.ndarray,
-    digits: np.ndarray,
-    moves: np.ndarray,
-    move: np.uint64,
-    part: int,
-) -> tuple[np.uint64, int]:
-    """Which digit one part of a move changes, and by how much."""
-    twin_class = np.uint64(moves[move, part, 0])
-    before, after = np.uint64(moves[move, part, 1]), np.uint64(moves[move, part, 2])
-    place = np.uint64(significance[twin_class])
-    row = np.uint64(tables.firsts[twin_class] + digits[place])
-    return place, tables.moved[row, before, after] - digits[place]

@@ -8,6 +8,7 @@ number made of all its digits. A fixed class has one tally, so its digit is alwa
 import math
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from itertools import permutations
 from typing import NamedTuple
 
 import numpy as np
@@ -18,12 +19,13 @@ from markovkit.kernels import kernel
 class Tables(NamedTuple):
     """Row firsts[c] + d belongs to digit d of class c.
 
-    moved[row, s, t] is the digit once a vertex of the class has changed from letter s to t.
+    `changes` is flat. In the shape [s, t, row], it has what the digit gains when a vertex of the
+    class changes from letter s to t.
     """
 
     firsts: np.ndarray
     tallies: np.ndarray
-    moved: np.ndarray
+    changes: np.ndarray
 
 
 class Coding:
@@ -44,6 +46,7 @@ class Coding:
         self.sizes, self.fixed, self.letters, self.classes = sizes, fixed, list(letters), classes
         self.radices = np.array(radices(sizes, fixed, len(letters)))
         self.count = math.prod(self.radices.tolist())
+        self._significance = classes.argsort().tolist()
         self.units = np.empty_like(self.radices)
         self.units[classes] = np.cumprod(self.radices[classes]) // self.radices[classes]
 
@@ -56,27 +59,32 @@ class Coding:
     def tables(self) -> Tables:
         kinds = list(zip(self.sizes.tolist(), self.fixed))
         parts = {kind: self._tables_for(*kind) for kind in dict.fromkeys(kinds)}
-        tallies, moved = zip(*parts.values())
+        tallies, changes = zip(*parts.values())
         firsts = dict(zip(parts, np.cumsum([0, *map(len, tallies)]).tolist()))
         return Tables(
             np.array([firsts[kind] for kind in kinds]),
             np.concatenate(tallies),
-            np.concatenate(moved),
+            np.concatenate(changes, axis=2).ravel(),
         )
 
     def _tables_for(self, size: int, fixed: int | None) -> tuple[np.ndarray, np.ndarray]:
         letters = range(len(self.letters))
         if fixed is not None:
             tally = [size if letter == fixed else 0 for letter in letters]
-            return np.array([tally]), np.zeros((1, len(letters), len(letters)), np.int32)
+            return np.array([tally]), np.zeros((len(letters), len(letters), 1), np.int32)
         tallies = self.all_tallies(size)
-        moved = np.empty((len(tallies), len(letters), len(letters)), np.int32)
-        moved[:] = np.arange(len(tallies))[:, None, None]
+        changes = np.zeros((len(letters), len(letters), len(tallies)), np.int32)
         # Taking away one s, or one t, leaves the tallies of size − 1 in the same order.
         holding = [np.flatnonzero(column) for column in tallies.T]
-        for s in letters:
-            moved[holding[s], s] = np.transpose(holding)
-        return tallies, moved
+        for s, t in permutations(letters, 2):
+            changes[s, t, holding[s]] = holding[t] - holding[s]
+        return tallies, changes
+
+    def change_at(self, change: tuple[int, int, int]) -> tuple[int, int]:
+        """For (class, s, t), the significance of the digit and where its `changes` begin."""
+        (twin_class, s, t), tables = change, self.tables
+        first = (s * len(self.letters) + t) * len(tables.tallies) + tables.firsts[twin_class]
+        return self._significance[twin_class], first
 
     def all_tallies(self, size: int) -> np.ndarray:
         """The tallies of so many vertices in order, with a column for each letter."""

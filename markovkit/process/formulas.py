@@ -62,6 +62,8 @@ def final_law(
     possible, _ = arithmetic.reach(end, None, starts.at)
     start = starts.vector(arithmetic)
     visits = arithmetic.solve(possible & ~end, start, left=True)
-    entries = (start + arithmetic.step(visits, left=True))[end]
+    graph = arithmetic.graph
+    is_last = np.logical_or.reduceat(end[graph.indices], graph.indptr[:-1])  # to spare memory
+    entries = start[end] + arithmetic.step(visits * arithmetic.integers(is_last), left=True)[end]
     groups = counts[end].astype(np.int64)
     return arithmetic.probabilities(arithmetic.sums(entries, groups, int(counts.max()) + 1))

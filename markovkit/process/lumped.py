@@ -12,7 +12,7 @@ from markovkit.chains import model as chain_model
 from markovkit.chains.matrices import Matrix
 from markovkit.errors import PrecisionError, TooLargeError
 from markovkit.graphs.twins import Twins
-from markovkit.machine import require_memory
+from markovkit.machine import free_memory, require_memory
 from markovkit.matrix.rates import Rates
 from markovkit.matrix.structure import Structure
 from markovkit.matrix.weights import Weights
@@ -23,7 +23,7 @@ from markovkit.process.ends import End
 from markovkit.process.orbits import SIMULATE, Orbits
 from markovkit.process.space import MOST_CLASSES, Space
 from markovkit.process.stencil import Stencil
-from markovkit.process.terms import Terms
+from markovkit.process.terms import MAX_NEIGHBOURHOODS, Terms
 
 _SOLVER_BYTES = 120  # for each state, beside the stored chain
 _STENCIL_BYTES = 75  # for each word
@@ -44,9 +44,14 @@ class Lumped:
     @property
     def terms(self) -> Terms:
         if self._terms is None:
-            letters = len(self.model.letters)
-            self._require(24 * letters**2 * sum(self.space.coding.radices.tolist()))
-            self._terms = Terms.of(self.model, self.space.twins, self.space.coding.fixed)
+            space, letters = self.space, len(self.model.letters)
+            self._require(24 * letters**2 * sum(space.coding.radices.tolist()))
+            # Where only a search from the start could save the job, do not work long to refuse it.
+            fits = (
+                space.orbits.fewest < 2**20 or _STENCIL_BYTES * space.orbits.fewest < free_memory()
+            )
+            most = MAX_NEIGHBOURHOODS if fits else 2**16
+            self._terms = Terms.of(self.model, space.twins, space.coding.fixed, most)
         return self._terms
 
     @cached_property

@@ -146,5 +146,6 @@ class Orbits:
             return (self.order // self._joined.stabiliser_orders).astype(np.int64)
         batch = 2**26 // (self.order + 30)
         batches = np.split(self.codes, range(batch, self.count, batch))
-        orders = in_parallel(partial(symmetries.stabiliser_orders, self.symmetries), batches)
+        count = partial(symmetries.stabiliser_orders, self.symmetries, self.order)
+        orders = in_parallel(count, batches)
         return self.order // np.concatenate(orders)

@@ -30,6 +30,8 @@ class Symmetries(NamedTuple):
 
 def acting(coding: Coding, permutations: np.ndarray, closed: bool) -> Symmetries:
     word = np.uint32 if coding.count <= 2**32 else np.int64  # half as wide, twice as fast
+    if len(permutations) > 8:  # repeats fill the last vector register, which is faster
+        permutations = np.resize(permutations, (-len(permutations) // 16 * -16, len(coding.sizes)))
     steps = coding.units[permutations[:, coding.classes]].T.astype(word, "C")
     return Symmetries(coding.radices[coding.classes] - 1, steps, closed)
 
@@ -119,6 +121,10 @@ def least_after(images: np.ndarray, steps: np.ndarray, a: int, in_a: int, b: int
     """
     word = images.dtype.type
     x, y, smallest = word(in_a), word(in_b), word(2**63 - 1)  # all ones, if cut to 32 bits
+    if in_b == 0:
+        for g in range(len(images)):
+            smallest = min(smallest, word(images[g] + word(x * steps[a, g])))
+        return smallest
     for g in range(len(images)):
         image = word(images[g] + word(x * steps[a, g]) + word(y * steps[b, g]))
         smallest = min(smallest, image)
@@ -166,11 +172,11 @@ def list_lowest(symmetries: Symmetries, code: int, found: np.ndarray) -> tuple[i
 
 
 @kernel
-def stabiliser_orders(symmetries: Symmetries, codes: np.ndarray) -> np.ndarray:
+def stabiliser_orders(symmetries: Symmetries, order: int, codes: np.ndarray) -> np.ndarray:
     digits, images = np.zeros_like(symmetries.tops), np.zeros_like(symmetries.steps[0])
     orders = np.zeros_like(codes)
     for i in range(len(codes)):
         move_to(symmetries, digits, images, codes[i])
-        for image in images:
-            orders[i] += image == codes[i]
+        for g in range(order):
+            orders[i] += images[g] == codes[i]
     return orders

@@ -64,15 +64,17 @@ class Terms:
     values: list[Number]
 
     @classmethod
-    def of(cls, model: Model, twins: Twins, fixed: Sequence[int | None]) -> "Terms":
-        """`fixed` has the letter of each fixed class."""
+    def of(
+        cls, model: Model, twins: Twins, fixed: Sequence[int | None], most: int = MAX_NEIGHBOURHOODS
+    ) -> "Terms":
+        """`fixed` has the letter of each fixed class. `most` limits the calls of a vertex rule."""
         writer = _Writer(model, twins, fixed)
-        terms = list(writer.pair_terms() if model.rule.updates_pair else writer.vertex_terms())
+        terms = list(writer.pair_terms() if model.rule.updates_pair else writer.vertex_terms(most))
         return cls(terms, writer.strides, np.concatenate(writer.tables), list(writer.kinds))
 
     @cached_property
     def moves(self) -> list[Move]:
-        return list(dict.fromkeys(term.move for term in self.terms))
+        return sorted(dict.fromkeys(term.move for term in self.terms), key=len)
 
     def weigh(self, tallies: np.ndarray) -> np.ndarray:
         """weights[move, state] from tallies[class, letter, state], exactly."""
@@ -178,12 +180,12 @@ class _Writer:
 
     # Vertex rules
 
-    def vertex_terms(self) -> Iterator[Term]:
+    def vertex_terms(self, most: int) -> Iterator[Term]:
         share = Fraction(1, 1 if self.rule.is_continuous else self.model.graph.order)
         free = [a for a in self.classes if self.fixed[a] is None]
         neighbourhoods = {a: self._neighbourhood(a) for a in free}
         distinct = dict.fromkeys(neighbourhoods.values())
-        self._require_few(list(distinct))
+        self._require_few(list(distinct), most)
         starts = {each: self._tabulate(each, share) for each in distinct}
         for a in self.classes:
             if (letter := self.fixed[a]) is not None:
@@ -210,11 +212,11 @@ class _Writer:
         )
         return _Neighbourhood(tuple(sorted(counts.items())), from_fixed, self.loops[a])
 
-    def _require_few(self, neighbourhoods: list["_Neighbourhood"]) -> None:
+    def _require_few(self, neighbourhoods: list["_Neighbourhood"], most: int) -> None:
         letters = len(self.letters)
         calls = letters * sum(each.most_cases for each in neighbourhoods)
         keys = letters**2 * sum(each.key_count for each in neighbourhoods)
-        if calls > MAX_NEIGHBOURHOODS or keys > _MAX_TABLE:
+        if calls > most or keys > _MAX_TABLE:
             raise TooLargeError(
                 f"the vertices of {self.model.graph.name} have too many different neighbourhoods "
                 f"to ask {self.rule.name} about each. {SIMULATE}"
