@@ -69,8 +69,6 @@ def compare(
     seed: int | None = None,
 ) -> Comparison:
     """Test `mean` by simulation. `worst` is at least the mean from every state on the way."""
-    if not isinstance(model, Model):  # as `Process` calls it: the graph, the rule and the start
-        model, start, until = Model(model, start), str(until), "plus"
     start, end = parse_start(start, model), parse_end(until, model)
     runs, seed, bounds = (
         None if runs is None else check_runs(runs),
@@ -97,8 +95,8 @@ def compare(
             )
         return Comparison(mean, None, None, None, verdict)
     if runs is None:
-        wanted = max(USUAL_STEPS / length, min(BEST_RUNS, AFFORDABLE_STEPS / 10 / length))
-        runs = max(fewest, int(min(MOST_RUNS, wanted)))
+        wanted = max(USUAL_STEPS // length, min(BEST_RUNS, AFFORDABLE_STEPS // 10 // length))
+        runs = max(fewest, min(MOST_RUNS, wanted))
 
     m, w = float(bounds.upper), float(longest)
     limit = 2 * w * (_L + math.log(2 * runs))

@@ -76,30 +76,41 @@ class ArcRule:
                 rows[seen, own][seen, new] = float(number)
         return cls(model, dict(rows), "head" if formula.is_average else None)
 
-    @property
-    def tick_rate(self) -> float:
-        """Ticks per unit of time, which is enough for every clock to run at its fastest."""
-        graph = self.model.graph
-        if self.drawn_first:
-            weight = float(graph.order)
-        elif graph.is_weighted:
-            weight = float(real_weights(graph).sum())
-        else:
-            weight = graph.arc_count * real(graph.unit, "weights")
-        return self._fastest(lone=False) * weight + self._fastest(lone=True) * graph.order
+    @cached_property
+    def _arc_rate(self) -> float:
+        """How often an arc of weight 1 ticks: enough for its fastest row."""
+        if not self.model.rule.is_continuous:
+            return 1.0
+        pairs = product(range(len(self.model.letters)), repeat=2)
+        return max(sum(number for _, number in self._options(pair)) for pair in pairs) or 1.0
 
     @cached_property
-    def lone_chance(self) -> float:
-        fastest = self._fastest(lone=True)
-        return fastest * self.model.graph.order / self.tick_rate if fastest else 0.0
-
-    def _fastest(self, lone: bool) -> float:
-        """The largest total rate of a vertex on its own, or of an arc of weight 1."""
+    def _lone_rate(self) -> float:
+        """How often a vertex ticks on its own."""
         nobody = len(self.model.letters)
-        totals = [sum(row.values()) for (a, _), row in self.rows.items() if (a == nobody) == lone]
-        if lone:
-            return max(totals, default=0.0)
-        return (max(totals, default=0.0) or 1.0) if self.model.rule.is_continuous else 1.0
+        return max(sum(self.rows.get((nobody, own), {}).values()) for own in range(nobody))
+
+    @cached_property
+    def _rate_of_arcs(self) -> float:
+        graph = self.model.graph
+        if self.drawn_first:
+            return self._arc_rate * graph.order
+        if graph.is_weighted:
+            return self._arc_rate * float(real_weights(graph).sum())
+        return self._arc_rate * graph.arc_count * real(graph.unit, "weights")
+
+    @property
+    def tick_rate(self) -> float:
+        return self._rate_of_arcs + self._lone_rate * self.model.graph.order
+
+    @property
+    def arcs_chance(self) -> float:
+        """That a tick draws some arc."""
+        return self._rate_of_arcs / self.tick_rate
+
+    @property
+    def lone_chance(self) -> float:
+        return self._lone_rate * self.model.graph.order / self.tick_rate
 
     @property
     def _plays_edges(self) -> bool:
@@ -113,15 +124,6 @@ class ArcRule:
         if self.drawn_first is None:
             return weights / weights.sum() * self.arcs_chance
         return weights / np.bincount(self._firsts, weights)[self._firsts] / graph.order
-
-    @cached_property
-    def arcs_chance(self) -> float:
-        """1 − `lone_chance`, without cancellation."""
-        if not self.lone_chance:
-            return 1.0
-        graph = self.model.graph
-        weight = real_weights(graph).sum() if graph.is_weighted else graph.arc_count * graph.unit
-        return self._fastest(lone=False) * float(weight) / self.tick_rate
 
     @property
     def _firsts(self) -> np.ndarray:
@@ -150,8 +152,7 @@ class ArcRule:
     def table(self, counted: int) -> ArcTable:
         codes, period = code_count(self.model), len(self.model.letters) + 1
         step_chances = np.resize([*(self.step_chances or [1.0] * (period - 1)), 1.0], codes)
-        scales = self._fastest(lone=False), self._fastest(lone=True)
-        rows = {(a, b): self._changes(a, b, *scales) for a, b in product(range(codes), repeat=2)}
+        rows = {(a, b): self._changes(a, b) for a, b in product(range(codes), repeat=2)}
         outcomes = np.zeros((codes, codes, max(map(len, rows.values())) + 2), OUTCOME)
         cuts, change_chances = np.full(outcomes.shape, math.inf), np.zeros((codes, codes))
         bits = (codes - 1).bit_length()
@@ -174,17 +175,20 @@ class ArcRule:
             outcomes, cuts, change_chances, step_chances, by_point.ravel(), bits, is_random
         )
 
-    def _changes(self, a: int, b: int, arc_scale: float, lone_scale: float) -> dict[Pair, float]:
+    def _options(self, pair: Pair) -> list[tuple[Pair, float]]:
+        """The row of two letters, as it is played."""
+        forward = list(self.rows.get(pair, {}).items())
+        if not self._plays_edges or len(self.model.letters) in pair:
+            return forward
+        backward = [((d, c), number) for (c, d), number in self.rows.get(pair[::-1], {}).items()]
+        return [(new, number / 2) for new, number in forward + backward]
+
+    def _changes(self, a: int, b: int) -> dict[Pair, float]:
         """The chance of each change in a step that draws these two codes."""
         nobody = len(self.model.letters)
-        pair = a % (nobody + 1), b % (nobody + 1)
-        options = list(self.rows.get(pair, {}).items())
-        scale = lone_scale if a == nobody else arc_scale
-        if self._plays_edges and nobody not in pair:
-            options += [((d, c), p) for (c, d), p in self.rows.get(pair[::-1], {}).items()]
-            scale *= 2
+        rate = self._lone_rate if a == nobody else self._arc_rate
         changes: dict[Pair, float] = defaultdict(float)
-        for (c, d), number in options:
-            changes[c if a < nobody else a, d if b < nobody else b] += number / scale
+        for (c, d), number in self._options((a % (nobody + 1), b % (nobody + 1))):
+            changes[c if a < nobody else a, d if b < nobody else b] += number / rate
         changes.pop((a, b), None)
         return changes

@@ -11,7 +11,7 @@ and places its ticks within that only if their times are needed (Lemma 32).
 from typing import NamedTuple
 
 import numpy as np
-from numpy import int64, uint64
+from numpy import uint64
 
 from markovkit.kernels import inlined, kernel
 from markovkit.process.simulator import lanes
@@ -63,6 +63,7 @@ class Batch(NamedTuple):
     points: np.ndarray
     point_words: np.ndarray  # the same memory, eight points at a time
     times: np.ndarray
+    lone: np.ndarray  # room for the place and the vertex of each tick that draws no arc
 
 
 @inlined
@@ -232,16 +233,15 @@ def _time_ticks(lane: Lane, batch: Batch) -> None:
 @inlined
 def _draw_batch(job: Job, lane: Lane, table: ArcTable, draw: ArcDraw, batch: Batch) -> None:
     """Batches grow with the run, so that a short run wastes few draws."""
-    now, order, stream = lane.now[0], uint64(len(lane.codes) - 1), lanes.load_stream(lane)
+    now, order, stream = (
+        lane.now[0],
+        uint64(len(lane.codes) - 1),
+        lanes.load_stream(lane),
+    )
     now.position, now.drawn = 0, min(BATCH, 32 + int(now.work) // 32 * 8)
     stream = _draw_arcs(stream, draw, order, batch.arcs, uint64(now.drawn))
     if draw.lone_chance:
-        for i in range(now.drawn):
-            stream, bits = draw_bits(stream)
-            vertex, rest = scaled_draw(bits, order)
-            is_lone = int64(rest >> uint64(1)) < draw.lone_chance * 2.0**63
-            arc, lone = batch.arcs[i], (order << uint64(32)) | vertex
-            batch.arcs[i] = lone if is_lone else arc
+        stream = _mix_in_lone(stream, draw.lone_chance, order, batch, uint64(now.drawn))
     if table.is_random:
         for i in range(now.drawn // 8):
             stream, batch.point_words[i] = draw_bits(stream)
@@ -276,6 +276,23 @@ def _draw_arcs(
             stream, first, second = _draw_two(stream, bound, unfair)
             drawn[i] = (first << uint64(32)) | second
             i += uint64(first != second)
+    return stream
+
+
+@kernel
+def _mix_in_lone(
+    stream: Stream, chance: float, order: uint64, batch: Batch, size: uint64
+) -> Stream:
+    """The places are listed first, since a branch on each would often be mispredicted."""
+    never_inline()
+    threshold, count = uint64(chance * 2.0**63), uint64(0)
+    for place in range(size):
+        stream, bits = draw_bits(stream)
+        batch.lone[count, 1], rest = scaled_draw(bits, order)
+        batch.lone[count, 0] = place
+        count += uint64(rest >> uint64(1) < threshold)
+    for i in range(count):
+        batch.arcs[batch.lone[i, 0]] = order << uint64(32) | batch.lone[i, 1]
     return stream
 
 

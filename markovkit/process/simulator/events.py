@@ -79,7 +79,7 @@ def play_events(job: Job, lane: Lane, dynamics: Dynamics, totals: Totals, tree: 
         lanes.save_stream(lane, stream)
         now.clock, now.due, now.stage = now.due, -1, lanes.UNCHECKED
 
-        cost = EVENT_COST + NEIGHBOUR_COST * (len(lane.codes) if now.stale < 0 else now.stale)
+        cost = EVENT_COST + NEIGHBOUR_COST * (len(lane.codes) - 1 if now.stale < 0 else now.stale)
         lanes.spend(lane, cost)
         now.credit = min(now.credit + ticks - cost, now.window)
         if now.credit < 0 and job.opening.way == lanes.TICKS:

@@ -76,11 +76,17 @@ class Mechanics:
         letters = len(self.model.letters)
         if self.arc_rule or not self.formula:
             kind = vertices.ARCS if self.arc_rule else vertices.TABLE
-            return VertexRule(kind, np.zeros((letters, 1, 1)), np.zeros((letters, self.codes)))
+            return VertexRule(
+                kind, np.zeros((letters, 1, 1)), np.zeros((letters, self.codes)), np.empty(0)
+            )
         kind = vertices.LOGISTIC if self.formula.is_logistic else vertices.RATIO
         columns = np.arange(self.codes) % (letters + 1)
         tops, bottoms = self.formula.tops[..., columns], self.formula.bottoms[..., columns]
-        return VertexRule(kind, np.ascontiguousarray(tops), np.ascontiguousarray(bottoms))
+        levels = np.linspace(0, 1, 257) if letters == 2 else np.empty(0)
+        if self.formula.is_logistic:
+            with np.errstate(divide="ignore"):
+                levels = np.log(levels / (1 - levels))
+        return VertexRule(kind, np.ascontiguousarray(tops), np.ascontiguousarray(bottoms), levels)
 
     @cached_property
     def neighbours(self) -> Neighbours:
@@ -157,7 +163,7 @@ class Mechanics:
 def require_playable(model: Model) -> None:
     graph = model.graph
     model.rule.require_numbers()
-    if graph.order >= 2**31 - 1 or _listed_arcs(model) >= 2**31:
+    if graph.order >= 2**31 or _listed_arcs(model) >= 2**31:
         raise TooLargeError(
             f"{graph.name} has {graph.order:,} vertices and {graph.arc_count:,} arcs; the "
             "simulator takes fewer than 2**31 of each. Choose a smaller graph."

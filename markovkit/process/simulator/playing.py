@@ -54,8 +54,6 @@ def simulate(
     Without it, the sample ends at the first run to take the default amount of work: there is then
     no mean, and the job is probably hopeless.
     """
-    if isinstance(model, Graph):  # as `Process` calls it: the graph, the rule and the start
-        model, start, until = Model(model, start), str(until), "plus"  # type: ignore[arg-type]
     question = Question(parse_start(start, model), [parse_end(until, model)])
     return Runs(model, question, runs, seed, max_steps, first_run).play()
 
@@ -239,8 +237,9 @@ class Player:
     @cached_property
     def _batch(self) -> arcs.Batch:
         points = _private(arcs.BATCH, np.uint8)
-        times = _private(arcs.BATCH, float)
-        return arcs.Batch(_private(arcs.BATCH, np.uint64), points, points.view(np.uint64), times)
+        drawn, times = _private(arcs.BATCH, np.uint64), _private(arcs.BATCH, float)
+        lone = _private(2 * arcs.BATCH, np.uint64).reshape(-1, 2)
+        return arcs.Batch(drawn, points, points.view(np.uint64), times, lone)
 
     @cached_property
     def _totals(self) -> vertices.Totals:

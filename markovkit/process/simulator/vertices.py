@@ -10,16 +10,19 @@ from typing import NamedTuple
 import numpy as np
 from numpy import int64, uint64
 
-from markovkit.kernels import inlined
+from markovkit.kernels import inlined, kernel
+from markovkit.prefetch import prefetch
 from markovkit.process.simulator import lanes
 from markovkit.process.simulator.formulas import SMALLEST
-from markovkit.process.simulator.lanes import Job, Lane, Vertex
+from markovkit.process.simulator.lanes import Ends, Job, Lane, Vertex
 from markovkit.process.simulator.memo import look_up
+from markovkit.process.simulator.registers import never_inline
 from markovkit.simulate.alias import scaled_draw
-from markovkit.simulate.streams import draw_bits
+from markovkit.simulate.streams import Stream, draw_bits
 
 BATCH = 512
 TICK_COST = 4  # of a step here, in ticks of a rule on arcs
+_LEAD = 16  # steps by which a large graph's memory is asked for in advance
 RATIO, LOGISTIC, TABLE, ARCS = range(4)
 
 
@@ -39,6 +42,7 @@ class VertexRule(NamedTuple):
     kind: int
     tops: np.ndarray
     bottoms: np.ndarray
+    levels: np.ndarray  # the ratios whose chances are 0, 1/256, ..., 1, if `_play_decided` applies
 
 
 class Totals(NamedTuple):
@@ -69,7 +73,7 @@ def require_totals(lane: Lane, near: Neighbours, totals: Totals) -> None:
 
 
 @inlined
-def move_totals(near: Neighbours, totals: Totals, vertex: Vertex, old: int, new: int) -> int:
+def move_totals(near: Neighbours, totals: Totals, vertex: Vertex, old: Vertex, new: Vertex) -> int:
     """Tell a vertex's neighbours of its change. Returns how many there are in the list."""
     first, last = near.starts[vertex], near.starts[int64(vertex) + 1]
     for arc in range(first, last):
@@ -139,6 +143,15 @@ def play_vertices(job: Job, lane: Lane, rule: VertexRule, near: Neighbours, tota
         steps = int(min(now.drawn - now.position, lanes.next_mark(job, lane) - now.clock))
         stream, played, changes, updates, chance = lanes.load_stream(lane), 0, 0, 0, 0.0
         while played < steps:
+            if len(rule.levels) and not job.is_watched:
+                stream, played, changed, moved = _play_decided(
+                    stream, lane.codes, lane.counts, job.ends, rule, near, totals, played, steps
+                )
+                changes, updates = changes + changed, updates + moved
+                if lanes.has_ended(job, lane) != lanes.NO:
+                    now.stage = lanes.UNCHECKED
+                if now.stage == lanes.UNCHECKED or played == steps:
+                    break
             advanced, bits = draw_bits(stream)
             vertex, rest = scaled_draw(bits, order)
             chance = fill_chances(lane, rule, near, totals, vertex)
@@ -162,3 +175,70 @@ def play_vertices(job: Job, lane: Lane, rule: VertexRule, near: Neighbours, tota
         now.batch_changes += changes
         if chance < 0:
             return
+
+
+@kernel
+def _play_decided(
+    stream: Stream,
+    codes: np.ndarray,
+    counts: np.ndarray,
+    ends: Ends,
+    rule: VertexRule,
+    near: Neighbours,
+    totals: Totals,
+    played: int,
+    steps: int,
+) -> tuple[Stream, int, int, int]:
+    """The same steps for a formula on two letters, as long as 8 bits of the point decide each.
+
+    That takes no division and no exponential. Also returns the changes and the updates of totals.
+    """
+    never_inline()
+    order, around, tops, bottoms = (
+        uint64(len(codes) - 1),
+        totals.around,
+        rule.tops,
+        rule.bottoms,
+    )
+    changes, updates, ahead, is_large = 0, 0, stream, len(around) > 2**15
+    for _ in range(_LEAD if is_large else 0):
+        ahead, bits = draw_bits(ahead)
+    while played < steps:
+        if is_large:
+            ahead, bits = draw_bits(ahead)
+            vertex, rest = scaled_draw(bits, order)
+            prefetch(codes, vertex)
+            prefetch(near.units, vertex)
+            prefetch(near.starts, vertex)
+            prefetch(around, vertex * uint64(around.shape[1]))
+        advanced, bits = draw_bits(stream)
+        vertex, rest = scaled_draw(bits, order)
+        own, point = uint64(codes[vertex]), rest >> uint64(56)
+        if own > 1:
+            stream, played = advanced, played + 1
+            continue
+        new = own ^ uint64(1)
+        if near.is_complete:
+            first, second = counts[0] - int64(new), counts[1] - int64(own)
+            if len(counts) > 3:
+                first, second = first + counts[3], second + counts[4]
+        else:
+            first, second = around[vertex, 0], around[vertex, 1]
+            if len(counts) > 3:
+                first, second = first + around[vertex, 3], second + around[vertex, 4]
+        x, y = first * near.units[vertex], second * near.units[vertex]
+        top = tops[own, new, 0] * x + tops[own, new, 1] * y + tops[own, new, 2]
+        bottom = bottoms[own, 0] * x + bottoms[own, 1] * y + bottoms[own, 2]
+        if top <= rule.levels[point] * bottom:
+            stream, played = advanced, played + 1
+            continue
+        if top < rule.levels[point + uint64(1)] * bottom:
+            break
+        stream, played, changes = advanced, played + 1, changes + 1
+        codes[vertex] = new
+        counts[own] -= 1
+        counts[new] += 1
+        updates += move_totals(near, totals, vertex, own, new)
+        if ends.at_count[counts[ends.counted]]:
+            break
+    return stream, played, changes, updates
