@@ -29,7 +29,7 @@ from markovkit.numbers.rationals import (
     whole_number,
 )
 from markovkit.process import Process
-from markovkit.process.starts import parse_start
+from markovkit.process.start import parse_start
 
 MAX_VERTICES = 20
 
@@ -44,6 +44,11 @@ def exact_drift(process: Any, potential: Callable[[State], Any]) -> "Drift":
     """
     process = process if isinstance(process, Process) else Process(process)
     graph, table = process.graph, numeric_rule(process.rule).unoriented
+    if not graph.is_simple or process.model.fixed or process.rule.letters != "CD":
+        raise InputError(
+            "the drift is listed for rules in C and D, on graphs with no weights, directions, "
+            "loops or fixed vertices"
+        )
     if not callable(potential):
         raise InputError("a potential is a function of a tuple with +1 or -1 for each vertex")
     if graph.order > MAX_VERTICES:
@@ -173,7 +178,8 @@ class Drift(Mapping[str, Fraction]):
         steps = whole_number(steps, 0, "steps")
         at_least = min(self._start_values(start)) / -from_flint(min(self._drifts[1:]))
         tail_bound = self.tail_bound(steps, start)
-        mean, tail = self.process.absorption_time(start), self.process.tail(steps, start)
+        mean = self.process.absorption_time(start, until="plus")
+        tail = self.process.tail(steps, start, until="plus")
         return DriftReport(mean, at_least, additive, multiplicative, steps, tail, tail_bound)
 
     def __repr__(self) -> str:
@@ -202,21 +208,19 @@ class Drift(Mapping[str, Fraction]):
 
     def _start_values(self, start: Any) -> list[Fraction]:
         """The least and greatest ψ among the states that the start may stand for."""
-        read = parse_start(start, self.process.graph)
+        read = parse_start(start, self.process.model)
         if read.kind == "state":
             return [self.potential(read)]
         values = self._values
-        if read.kind == "count":
-            minuses = self.process.graph.order - read.pluses
-            values = values[np.bitwise_count(np.arange(len(self))) == minuses]
+        if read.kind in ("count", "one"):
+            values = values[np.bitwise_count(np.arange(len(self))) == read.counts[1]]
         return [from_flint(max(values)), from_flint((max if read.kind == "worst" else min)(values))]
 
     def _index(self, state: Any) -> int:
-        order = self.process.graph.order
-        read = parse_start(state, self.process.graph)
-        if read.kind != "state" and (read.kind != "count" or read.pluses not in (0, order)):
+        read = parse_start(state, self.process.model)
+        if read.kind != "state" and (read.kind != "count" or 0 not in read.counts):
             raise InputError(f"{state!r} is not one state; give a letter, C or D, for each vertex")
-        return int("".join("01"[sign < 0] for sign in read.state(order).tolist()), 2)
+        return int("".join(map(str, read.state(self.process.model).tolist())), 2)
 
     def _word(self, index: int) -> str:
         return f"{index:0{self.process.graph.order}b}".replace("0", "C").replace("1", "D")

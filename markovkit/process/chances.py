@@ -34,7 +34,8 @@ def read_number(value: object, what: str) -> Number:
     if not isinstance(value, Expr) or value.has(I, nan, oo, -oo, zoo):
         raise InputError(f"{what} is {value}, not a finite real number")
     exact = value.xreplace({x: Rational(to_fraction(float(x), what)) for x in value.atoms(Float)})
-    exact = exact.expand() if has_symbols(exact) else exact
+    if has_symbols(exact):
+        exact = Rational(0) if _is_zero(exact) else exact.expand()
     return to_fraction(exact, what) if exact.is_Rational else exact
 
 
@@ -96,4 +97,10 @@ def number_text(value: Number) -> str:
 def _is_one(total: Number) -> bool:
     if isinstance(total, Fraction):
         return total == 1
-    return bool(total.cancel() == 1 or total.simplify() == 1)
+    return bool(total.cancel() == 1) or _is_zero(total - 1)
+
+
+def _is_zero(formula: "Expr") -> bool:
+    from markovkit.chains.symbolic import is_zero
+
+    return is_zero(formula)

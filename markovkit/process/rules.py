@@ -38,12 +38,6 @@ Pair = tuple[int, int]
 Table = dict[Pair, dict[Pair, Number]]
 VertexFunction = Callable[[str, dict[str, Fraction]], object]
 
-PAIRS: tuple[Pair, ...] = ((1, 1), (1, -1), (-1, 1), (-1, -1))
-SIGNS: dict[object, int] = {
-    **dict.fromkeys((1, "+", "C", "c", "1", "+1"), 1),
-    **dict.fromkeys((-1, "-", "\N{MINUS SIGN}", "D", "d", "-1"), -1),
-}
-
 
 class Rule:
     """A rule that updates the two ends of an arc. `Rule.vertex` makes one that updates a vertex.

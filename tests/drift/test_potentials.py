@@ -68,3 +68,10 @@ def test_refusals():
         exact_drift("cycle:21", paper)
     with pytest.raises(InputError, match=r"the potential at \(1, 1, 1, 1\)"):
         exact_drift("cycle:4", lambda state: None)
+
+
+def test_what_the_listing_would_ignore_is_refused():
+    weighted = nx.Graph([(0, 1, {"weight": 2}), (1, 2)])
+    for process in Process(weighted), Process("path:3", fixed={0: "C"}):
+        with pytest.raises(InputError, match="no weights"):
+            exact_drift(process, lambda state: state.count(-1))

@@ -161,3 +161,9 @@ def test_files_take_notes_and_extra_keys():
 
 def test_the_stored_rule_of_version_2():
     assert as_rule(Path(__file__).parents[1] / "stored" / "rule-2.json") == Rule.moran_bd("3/2")
+
+
+def test_an_entry_that_is_zero_in_disguise_is_no_move():
+    b = sympy.Symbol("b")
+    zero = 1 / (1 + sympy.exp(b)) + 1 / (1 + sympy.exp(-b)) - 1
+    assert Rule(HCR | {"--": {"++": zero, "--": 1 - zero}}).pairs[1, 1].keys() == {(1, 1)}
