@@ -208,7 +208,10 @@ def _from_frame(frame: "DataFrame", states: States | None, rates: bool) -> Table
     def how(_: States) -> str:
         return "confirm that by listing all the states in states="
 
-    table, _ = read_frame(frame, rates).square(rates, states or (), how)
+    table = read_frame(frame, rates)
+    if states is None:
+        table.require_no_split_row()
+    table, _ = table.square(rates, states or (), how)
     labels, sources, targets = table.rows, table.sources, table.targets
     if states is not None and len(states) != len(labels):
         raise InputError(f"there are {len(states)} labels in states, for {len(labels)} rows")

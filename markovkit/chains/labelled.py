@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from markovkit.chains.exact_array import ExactArray
-from markovkit.chains.labels import Labels, is_missing, is_total, matched, slips
+from markovkit.chains.labels import Labels, is_missing, is_total, matched, respellings, slips
 from markovkit.chains.rows import Values
 from markovkit.chains.states import shown
 from markovkit.errors import InputError
@@ -65,6 +65,23 @@ class Labelled:
                 f"state, but {doubts[unconfirmed[0]]}. If the table is right, {how(unconfirmed)}"
             )
         return Labelled(states, states, table.sources, targets, table.values), absorbing
+
+    def require_no_split_row(self) -> None:
+        """A slip in a row's label takes entries from the true row. Counts would not show it."""
+        rows, columns = matched(self.rows, self.columns)
+        if not (unreached := list(set(rows) - set(columns))):
+            return
+        doubts = {
+            label: f"a slip for {shown(true)}"
+            for label, true in respellings(unreached, rows).items()
+        }
+        doubts |= {label: "a missing value" for label in unreached if is_missing(label)}
+        if doubts:
+            label = min(doubts, key=str)
+            raise InputError(
+                f"nothing leads to {shown(label)}, and it looks like {doubts[label]}. If it is a "
+                "state, list a transition of 0 from it to itself"
+            )
 
     def _doubts(self, doubtful: Labels, states: Labels, rates: bool) -> dict[Hashable, str]:
         if len(self.rows) > 1 and set(self.rows).isdisjoint(self.columns):

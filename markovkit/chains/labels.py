@@ -1,8 +1,10 @@
 """What the labels of a table mean: which are the same state, and which look like slips."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterator, Sequence
+from fractions import Fraction
 
 Labels = Sequence[Hashable]
 
@@ -14,8 +16,9 @@ _AFFIX = re.compile(
     rf"^(?:(?i:{_SIDES})(?:[\s_.:-]+|(?=[A-Z0-9]))|X(?=[0-9]))|[\s_.(-]+(?i:{_SIDES})\)?$"
 )
 _INTEGER = re.compile(r"(0|-?[1-9][0-9]{0,99})(?:[.,]0+)?")
+_SCIENTIFIC = re.compile(r"-?[0-9](\.[0-9]{1,30})?[eE]\+[0-9]{2}")
 _TOTAL = re.compile(r"((row|column|col|grand)[ _.]?)?(totals?|sums?):?|all|\(all\)", re.IGNORECASE)
-_MISSING = re.compile(r"nan?|n/a|<na>|#n/a|nat|\?", re.IGNORECASE)
+_MISSING = re.compile(r"nan?|n/a|<na>|#n/a|#[a-z/0]+[!?]|nat|\?", re.IGNORECASE)
 
 
 def is_total(label: Hashable) -> bool:
@@ -28,9 +31,12 @@ def is_missing(label: Hashable) -> bool:
 
 
 def as_integer(label: Hashable) -> Hashable:
-    """7 for the text 7 or 7.0, and any other label as it is."""
-    found = _INTEGER.fullmatch(label) if isinstance(label, str) else None
-    return int(found[1]) if found else label
+    """7 for the text 7, 7.0 or 7.00e+00, and any other label as it is."""
+    if not isinstance(label, str):
+        return label
+    if _SCIENTIFIC.fullmatch(label) and Fraction(label).denominator == 1:
+        return int(Fraction(label))
+    return int(found[1]) if (found := _INTEGER.fullmatch(label)) else label
 
 
 def likeness(label: Hashable) -> Hashable:
@@ -70,7 +76,8 @@ def _spelling(label: Hashable) -> Hashable:
     """The same in any case, and after R has made a column's name of it."""
     if not isinstance(label, str):
         return label
-    return as_integer(re.sub(r"^X(?=[0-9])", "", re.sub(r"[\s_.]+", " ", label)).casefold())
+    text = re.sub(r"[\s_.]+", " ", unicodedata.normalize("NFKC", label))
+    return as_integer(re.sub(r"^X(?=[0-9])", "", text).casefold())
 
 
 def _spare(labels: Labels, others: Labels) -> dict[Hashable, list[Hashable]]:
@@ -102,12 +109,21 @@ def slips(doubtful: Collection[Hashable], labels: Labels) -> dict[Hashable, Hash
     }
 
 
+def respellings(doubtful: Labels, labels: Labels) -> dict[Hashable, Hashable]:
+    """The slips that differ only in case or punctuation, apart from codes such as Aa and aa."""
+    return {
+        text: other
+        for text, other in slips(doubtful, labels).items()
+        if _letters(str(text)) == _letters(str(other)) and len(set(_letters(str(text)))) > 2
+    }
+
+
 def _marks(text: str) -> tuple[str, ...]:
     return tuple(re.findall(r"[0-9]+|[+*<>=']|-(?![^\W\d])", text))
 
 
 def _letters(text: str) -> str:
-    return re.sub(r"[\W_]", "", text).casefold() or text
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", text)).casefold() or text
 
 
 def _shortenings(text: str) -> Iterator[tuple[tuple[str, ...], str]]:

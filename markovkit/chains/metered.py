@@ -4,6 +4,8 @@ The size of a symbolic answer cannot be told from the matrix: thirty symbols may
 or a billion. Work is counted, not timed, so a job is refused on every machine or on none.
 """
 
+from typing import cast
+
 from flint import fmpz_mpoly
 
 from markovkit.errors import TooLargeError
@@ -77,6 +79,8 @@ def solve_polynomials(
     from markovkit.solve.ring_elimination import solve_over_ring
 
     meter = Meter()
-    metered = [{j: Metered(entry, meter) for j, entry in row.items()} for row in rows]
-    tops, determinant = solve_over_ring(metered, [Metered(value, meter) for value in rhs], at)
-    return [top.value for top in tops], determinant.value
+    # They stand in for polynomials there.
+    metered = [{j: cast(fmpz_mpoly, Metered(x, meter)) for j, x in row.items()} for row in rows]
+    given = [cast(fmpz_mpoly, Metered(value, meter)) for value in rhs]
+    tops, determinant = solve_over_ring(metered, given, at)
+    return [cast(Metered, top).value for top in tops], cast(Metered, determinant).value

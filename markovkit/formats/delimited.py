@@ -49,6 +49,8 @@ def read_table(
     reader = _Reader(path, normalize, rates)
     table = reader.read()
     table = table.transposed() if transpose else table
+    if normalize or reader.rates:
+        table.require_no_split_row()
     confirmed = {absorbing} if isinstance(absorbing, str) else set(absorbing)
     table, made = table.square(reader.rates, confirmed, _how_to_confirm)
     if unknown := sorted(map(str, confirmed - {*made, *map(str, made)})):
@@ -236,8 +238,11 @@ def _list_lines(chain: Chain, labels: list[str]) -> Iterator[list[str]]:
     sizes = list(map(str, written_sizes(chain))) or [""] * len(chain)
     width = 3 if chain.orbit_sizes is None else 4
     yield [*header, _ORBIT_SIZE][:width]
+    is_reached = np.bincount(chain.graph.indices, minlength=len(chain)) > 0
     for state, row in enumerate(cells.text_rows(chain)):
-        for column, text in row or [(state, "0")]:  # a state that never fires keeps its place
+        if not row or (chain.is_continuous and not is_reached[state]):
+            row.append((state, "0"))  # it shows that the state is meant
+        for column, text in row:
             yield [labels[state], labels[column], text, sizes[state]][:width]
 
 

@@ -150,6 +150,8 @@ def _under(above: Row, body: list[Row]) -> Layout | None:
         return None
     if _lacks_corner(above, body):
         above = Row(above.line, ["", *above.cells])
+    if _share(last := _column(body, _end(above)), above.cells) and not any(map(is_entry, last)):
+        above = Row(above.line, [*above.cells[: _end(above)], "from"])  # a blank corner, at the end
     cells, left, right = above.cells, _start(above), _end(above)
     if "" in cells[left:right] or any(_end(row) > right for row in body):
         return None

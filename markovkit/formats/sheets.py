@@ -63,6 +63,6 @@ def _texts(values: list[tuple[object, ...]], formulas: list[tuple[object, ...]])
                 "and save it, or write 0 there"
             )
         texts = ["" if value is None else str(value).strip() for value in row]
-        if any(texts) and not texts[0].startswith("#"):
+        if any(texts) and not texts[0].startswith("# "):
             lines.append((number, texts + [""] * (width - len(texts))))
     return lines

@@ -16,6 +16,9 @@ from markovkit.formats.sheets import Line, sheet_rows
 from markovkit.machine import require_memory
 
 _SEPARATORS = "\t;,|"
+_COMMENT = re.compile(
+    r"\s*#(?!N/A|NAME\?|(DIV/0|NULL|NUM|REF|VALUE)!)"
+)  # not a spreadsheet's error
 _NUMBER = re.compile(
     r"[+-]?([0-9]+\s*/\s*[0-9]+|([0-9]+([.,][0-9]*)?|[.,][0-9]+)([eE][+-]?[0-9]+)?)"
 )
@@ -96,7 +99,7 @@ def _rows(text: str, separator: str, name: str, strict: bool = True) -> Iterator
     def lines() -> Iterator[str]:
         nonlocal first_line
         for number, line in enumerate(text.split("\n"), 1):
-            if first_line or not line.lstrip().startswith("#"):
+            if first_line or "#" not in line or not _COMMENT.match(line):
                 first_line = first_line or number
                 yield line.replace("\t", " ").strip() if separator == " " else line + "\n"
         if first_line and strict:

@@ -83,6 +83,7 @@ def test_a_file_as_saved_gives_the_clean_chain(read, text, states, saved):
         (NAMED.replace("0,0,1", ",,"), NAMES),
         (PLAIN.replace("0,0,1", "0,0,0"), NUMBERS),
         ("sun,rain,snow,from\n.5,.25,.25,sun\n.125,.875,0,rain\n0,0,1,snow", NAMES),
+        ("snow,rain,sun,\n.25,.25,.5,sun\n0,.875,.125,rain", NAMES),
         ("1,2,3,state\n.5,.25,.25,1\n.125,.875,0,2\n0,0,1,3", [1, 2, 3]),
         (".5,.25,.25,sun\n.125,.875,0,rain\n0,0,1,snow", NAMES),
         (",state,sun,rain,snow\n0,sun,.5,.25,.25\n1,rain,.125,.875,0", NAMES),
@@ -189,6 +190,9 @@ def test_faults_are_named(read, text, message):
         (",a,b,n\na,.5,.5,40\nb,.1,.9,60", "'n' .*total or a remark"),
         (",a,b,N\na,1,2,3\nb,2,2,4", "'N' .*total or a remark"),
         ("-1,1\n2,-2", "it holds rates"),
+        ("from,to,n\ndry,wet,3\nDRY,dry,4", "nothing leads to 'DRY'.*slip for 'dry'"),
+        ("from,to,n\ncafé,café,3\ncafe\u0301,bar,4", "nothing leads to .*slip for"),
+        ("from,to,n\ndry,wet,3\n#N/A,dry,4", "nothing leads to '#N/A'.*missing value"),
     ],
 )
 def test_without_row_sums_to_go_by_ambiguity_is_refused(read, text, message):
@@ -217,6 +221,7 @@ def test_the_separator_is_found(text, last):
         ",0,1,2\n0,2,1,1\n1,1,7,0",
         ",0.0,1.0,2.0\n0,2,1,1\n1,1,7,0\n2,0,0,5",
         "row_0,0.0,1.0,2.0\n0,2,1,1\n1,1,7,0\n2,0,0,5",
+        ",0.0e+00,1.0e+00,2.0e+00\n0,2,1,1\n1,1,7,0\n2,0,0,5",
         "0,1,2\n2,1,1\n1,7,0\n0,0,1",
         ",0,1,2,All\n0,2,1,1,4\n1,1,7,0,8\nAll,3,8,1,12",
         "state;0;1;2\n0;2 000;1 000;1 000\n1;1,125;7,875;0,0",
@@ -378,3 +383,8 @@ def test_a_frame_with_numbers_for_labels_or_a_slip():
     assert Chain(slip, ["sunny", "Sunny"]).absorbing_states == ["Sunny"]
     with pytest.raises(InputError, match="must be square"):
         Chain(pd.DataFrame([[0.5, 0.5]]))
+
+
+def test_a_state_that_nothing_leads_to(read):
+    assert len(read("from,to,n\nAa,AA,1\nAa,aa,1\nAA,AA,1\naa,aa,1", normalize=True)) == 3
+    assert len(read("from,to,n\ndry,wet,3\nDRY,dry,4\nDRY,DRY,0", normalize=True)) == 3
