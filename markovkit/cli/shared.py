@@ -3,8 +3,6 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from markovkit.cli.processes import describe as describe
-from markovkit.cli.processes import states_fact as states_fact
 from markovkit.errors import InputError
 from markovkit.machine import require_memory
 
