@@ -19,6 +19,7 @@ from flint import fmpq
 from markovkit.chains import matrices
 from markovkit.chains.matrices import Matrix
 from markovkit.chains.results import Numbers
+from markovkit.matrix import floods
 from markovkit.matrix.rates import Rates
 from markovkit.matrix.structure import Partition, Structure
 from markovkit.matrix.vectors import ExactVector
@@ -31,6 +32,8 @@ from markovkit.solve import System, stationary_visits
 Vector = TypeVar("Vector", BoundsArray, np.ndarray)
 Rows = np.ndarray | None
 """The states at which a result is wanted; None for all."""
+
+_SEARCHED = 2**14  # states; up to here a search takes too little time to be worth sparing
 
 
 class Law(Protocol):
@@ -120,7 +123,10 @@ class Arithmetic(ABC, Generic[Vector]):
 
         States that the roots cannot reach may be left out.
         """
-        halted = Structure(self.graph, target if avoid is None else target | avoid, roots)
+        stopped = target if avoid is None else target | avoid
+        if self.size > _SEARCHED and (masks := floods.reach(self.graph, stopped, target, roots)):
+            return masks
+        halted = Structure(self.graph, stopped, roots)
         trapped = halted.recurrent & ~target
         if not trapped.any():
             return halted.reached, halted.reached

@@ -16,6 +16,7 @@ from functools import cached_property
 import numpy as np
 
 from markovkit.errors import InputError, PrecisionError
+from markovkit.kernels import kernel
 from markovkit.machine import require_memory
 from markovkit.matrix.vectors import ExactVector
 from markovkit.matrix.weights import Weights
@@ -67,6 +68,8 @@ class Rates:
         values, jump = self.jump.values, self.jump
         if values.dtype == object:
             sums = BoundsArray.of(np.add.reduceat(values, jump.indptr[:-1]))
+        elif values.dtype.kind == "u" and values.itemsize <= 2:  # these add exactly in floats
+            sums = BoundsArray(_row_sums(jump.indptr, values))
         else:
             sums = BoundsArray(values).sums(jump.sources(), jump.size)
         return sums * self.units.sizes()
@@ -163,6 +166,16 @@ class Rates:
     def _leaving(self) -> np.ndarray:
         """Σ_{j≠i} q_ij, in the unit of `integers`."""
         return np.add.reduceat(np.where(self._is_loop, 0, self.integers[0]), self.jump.indptr[:-1])
+
+
+@kernel
+def _row_sums(indptr: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """As np.add.reduceat, which would first copy every value into a float."""
+    sums = np.zeros(len(indptr) - 1)
+    for row in range(len(sums)):
+        for value in values[indptr[row] : indptr[row + 1]]:
+            sums[row] += value
+    return sums
 
 
 def _short_multiple(least: Fraction, divisors: set[int]) -> Fraction:

@@ -148,6 +148,13 @@ def test_floats_of_any_sizes_are_uniformised_exactly(values, at_the_fastest):
     assert steps.row(0) == {j: chance for j, chance in row.items() if chance}
 
 
+def test_small_integer_rates_do_not_wrap_round():
+    values = np.array([200, 100], np.uint8)
+    rates = Rates.from_arrays(np.array([0, 2, 2, 2]), np.array([1, 2], np.int32), values, F(1, 3))
+    check(partial(Chain.from_weights(rates).hitting_time, {1, 2}, 0), F(1, 100))
+    assert rates.uniformised(F(100))[0].row(0) == {1: F(2, 3), 2: F(1, 3)}
+
+
 @pytest.mark.parametrize("inner", [5, a])
 def test_lumping_ignores_rates_within_a_block(inner):
     rates = {"x": {"y": inner, "z": 2}, "y": {"z": 2}, "z": {"x": 1, "y": 3}}
