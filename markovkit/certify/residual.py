@@ -68,9 +68,12 @@ class Equations:
     """`matrix`·y = b for the upper ends of `rhs`, on the states where y is not zero.
 
     y is the solution for the right-hand side `source`, with each entry divided by a power of two.
+    `is_positive` spares the search for its zeros; if it has any, no bound is then proved.
     """
 
-    def __init__(self, system: FloatSystem, rhs: BoundsArray | None, left: bool) -> None:
+    def __init__(
+        self, system: FloatSystem, rhs: BoundsArray | None, left: bool, is_positive: bool = False
+    ) -> None:
         self.system, self.left = system, left
         self.matrix = system.matrix.transposed if left else system.matrix
         self.source: BoundsArray | None = None
@@ -83,7 +86,7 @@ class Equations:
         self.source = rhs if left else rhs * BoundsArray(system.totals)
         self._powers = np.broadcast_to(math.ceil(rhs.log2().max()), self.matrix.size)
         self.b = self.source.scaled(-self._powers).floats()[1]
-        if not np.array_equal(rhs.nonzero(), system.inside):
+        if not is_positive and not np.array_equal(rhs.nonzero(), system.inside):
             self.matrix = self.matrix.restricted(self._influenced(rhs.nonzero()))
 
     def rescaled(self, powers: np.ndarray) -> "Equations":

@@ -37,10 +37,13 @@ class Features:
         found, depth, is_tree, is_cut_short = _explore(
             weights.indptr, weights.indices, inside, root
         )
-        self.is_deep = depth > 10  # many steps reach few states, as on a lattice
-        self.is_thin = self.is_deep and is_cut_short and found < 30 * depth  # a band, in some order
+        self.is_deep = depth > 10  # many steps reach few states
+        # How many surveys' worth of time may go by without one: less for a band than for a cube.
+        self._patience = min(3 * found / depth**2 + 0.3, 16) if is_cut_short else 16
         self.is_tree = is_tree and found > 20
         self.is_split = not is_cut_short and 2 * found < self.states  # into many blocks, it seems
+        sample = self.order[:: self.states // 20 + 1]
+        self.is_lattice = self.is_deep and _is_two_way(weights.indptr, weights.indices, sample)
 
     def __str__(self) -> str:
         words = [f"{self.states:,} states", f"{self.entries:,} entries"]
@@ -50,8 +53,7 @@ class Features:
 
     def is_worth_surveying(self, seconds: float) -> bool:
         """Before a method that takes so long?"""
-        patience = 0.3 if self.is_thin else 5 if self.is_deep else 12
-        is_long = seconds > patience * (1e-3 + 1.5e-7 * self.entries)  # which a survey takes
+        is_long = seconds > self._patience * (1e-3 + 1.5e-7 * self.entries)
         return is_long and self.can_copy and not self.is_surveyed
 
     def survey(self) -> None:
@@ -88,6 +90,20 @@ def _explore(
         is_tree &= returns == min(done, 1)
         done += 1
     return found, depth, is_tree, done < found
+
+
+@kernel
+def _is_two_way(indptr: np.ndarray, indices: np.ndarray, states: np.ndarray) -> bool:
+    """Can nearly all of the first few steps from these states be taken back?"""
+    steps = returns = 0
+    for i in states:
+        for j in indices[indptr[i] : indptr[i + 1]][:8]:
+            steps += 1
+            for k in indices[indptr[j] : indptr[j + 1]]:
+                if k == i:
+                    returns += 1
+                    break
+    return returns > 0.8 * steps
 
 
 @kernel

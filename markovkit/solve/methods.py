@@ -21,7 +21,7 @@ from markovkit.solve.multigrid import Multigrid
 from markovkit.solve.plan import Method, Plan, Solver
 from markovkit.solve.refinement import refine
 from markovkit.solve.scaling import needed_powers
-from markovkit.solve.sweeps import sweep
+from markovkit.solve.sweeps import merged, sweep
 
 MAX_SECONDS = 600  # for a factorisation
 _OPERATION = 1e-8  # seconds, in elimination
@@ -36,7 +36,7 @@ def _by_residual(plan: Plan, guesser: Guesser, if_rescaled: Guesser | None = Non
     """With a second guesser, a solution beyond the range of floats is first rescaled."""
 
     def solve(rhs: BoundsArray | None, at: Index, left: bool, rtol: float) -> BoundsArray:
-        equations, guess_for = Equations(plan.floats, rhs, left), guesser
+        equations, guess_for = Equations(plan.floats, rhs, left, plan.is_positive), guesser
         with np.errstate(all="ignore"):
             if if_rescaled and (powers := needed_powers(equations)) is not None:
                 equations, guess_for = equations.rescaled(powers), if_rescaled
@@ -45,16 +45,18 @@ def _by_residual(plan: Plan, guesser: Guesser, if_rescaled: Guesser | None = Non
     return solve
 
 
-def _pace(plan: Plan, weight: int, foresight: int) -> Pace:
-    """Each iteration costs `weight` plain ones, and foretells at most `foresight` more."""
+def _pace(plan: Plan, weight: int, doubt: int = 0) -> Pace:
+    """Each iteration costs `weight` plain ones.
+
+    A slow start often speeds up, so it foretells only a few more, unless there is `doubt`.
+    """
     seconds = weight * plan.features.iteration
-    return lambda done, to_go: plan.expect(min(to_go, foresight * done) * seconds)
+    return lambda done, to_go: plan.expect(min(to_go, 4 * done + min(doubt, 15 * done)) * seconds)
 
 
 def _sweeping(plan: Plan, matrix: SparseMatrix, left: bool) -> Guess:
-    # Where every state is near every other, iteration starts slowly and then speeds up.
-    foresight = 20 if plan.features.is_deep else 4
-    return iterative(partial(sweep, matrix, not left), _pace(plan, 1, foresight))
+    pace = _pace(plan, 1, doubt=70 if plan.features.is_deep else 0)
+    return iterative(partial(sweep, merged(matrix), not left), pace)
 
 
 def _iteration(plan: Plan) -> Solver:
@@ -71,8 +73,8 @@ def _rescaled_iteration(plan: Plan) -> Solver:
 def _multigrid(plan: Plan) -> Solver:
     def guesser(matrix: SparseMatrix, left: bool) -> Guess:
         require_memory(100 * len(matrix.indices), "multigrid", "")
-        cycle = Multigrid(plan.floats.matrix.restricted(matrix.inside), left)
-        return iterative(cycle.sweep, _pace(plan, 6, 4))
+        cycle = Multigrid(merged(plan.floats.matrix.restricted(matrix.inside)), left)
+        return iterative(cycle.sweep, _pace(plan, 6))
 
     return _by_residual(plan, guesser)
 
@@ -169,6 +171,11 @@ def _copying(cost: Callable[[Features], float]) -> Callable[[Features], float]:
     return lambda f: cost(f) if f.can_copy else math.inf
 
 
+def _multigrid_seconds(f: Features) -> float:
+    """It suits diffusion, and not the drift of one-way steps."""
+    return f.iteration * (60 if f.is_lattice else 600 if f.is_deep else 190)
+
+
 def _dense_seconds(f: Features) -> float:
     return _within_limit(1e-4 + 1e-11 * f.states**3 + 5e-9 * f.states**2)
 
@@ -198,7 +205,7 @@ def _fill_seconds(f: Features) -> float:
 METHODS = (
     Method("iteration", _iterations(10, 10), _iteration),
     Method("rescaled iteration", _copying(_iterations(1500, 1500)), _rescaled_iteration),
-    Method("multigrid", _copying(_iterations(190, 60)), _multigrid),
+    Method("multigrid", _copying(_multigrid_seconds), _multigrid),
     Method("trap", _iterations(180, 1000), _trap),
     Method("dense LU", _dense_seconds, _dense_lu),
     Method("banded LU", _banded_seconds, _banded_lu),

@@ -50,9 +50,11 @@ class Plan:
         inside: np.ndarray,
         methods: Sequence[Method],
         outer: "Plan | None" = None,
+        is_positive: bool = False,
     ) -> None:
         self.weights, self.inside, self.methods, self._outer = weights, inside, methods, outer
         self.depth: int = outer.depth + 1 if outer else 0
+        self.is_positive = is_positive
         self.features = Features(weights, inside)
         self.method = methods[0]  # the one that is running, or that ran last
         self._solver: Solver | None = None  # of that method, if it succeeded

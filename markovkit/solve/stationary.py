@@ -40,8 +40,9 @@ def stationary_visits(weights: Weights, classes: Partition, rtol: float = RTOL) 
         pins = np.zeros(weights.size, bool)
         pins[likely_states(weights, classes)] = True
         entering = weights.step(BoundsArray(pins), left=True)
+        system = System(weights, members & ~pins, is_positive=True)
         try:
-            law = System(weights, members & ~pins).solve(entering, left=True, rtol=rtol)
+            law = system.solve(entering, left=True, rtol=rtol)
         except PrecisionError:
             if law is None:
                 raise

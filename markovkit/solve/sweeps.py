@@ -1,5 +1,7 @@
 """Gauss-Seidel sweeps on a stored matrix."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from markovkit.kernels import kernel
@@ -23,6 +25,32 @@ def sweep(matrix: SparseMatrix, descending: bool, x: np.ndarray, b: np.ndarray |
         in_parallel(sweep_span, jobs)
         for (own, (start, stop)), other in zip(jobs, reversed(copies)):
             other[start:stop] = own[start:stop]
+
+
+def merged(matrix: SparseMatrix) -> SparseMatrix:
+    """A long weight is held as two entries side by side. For a guess, their rounded sum will do."""
+    sample = matrix.indices[:2000]
+    if matrix.values.dtype != np.float64 or 4 * np.sum(sample[1:] == sample[:-1]) < len(sample):
+        return matrix
+    indptr, indices, values = (np.zeros_like(a) for a in (matrix.indptr, *matrix.rows[1:]))
+    used = _merge(matrix.rows, matrix.inside, (indptr, indices, values))
+    return replace(
+        matrix, indptr=indptr, indices=indices[:used].view(np.int32), values=values[:used]
+    )
+
+
+@kernel
+def _merge(rows: Rows, inside: np.ndarray, out: Rows) -> int:
+    indptr, indices, values = rows
+    starts, columns, sums = out
+    used = 0
+    for i in range(len(inside)):
+        for entry in range(indptr[i], indptr[i + 1] if inside[i] else indptr[i]):
+            if used == starts[i] or columns[used - 1] != indices[entry]:
+                columns[used], used = indices[entry], used + 1
+            sums[used - 1] += values[entry]
+        starts[i + 1] = used
+    return used
 
 
 @kernel

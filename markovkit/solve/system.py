@@ -25,7 +25,8 @@ class System:
     """I − Q on the states in the mask `inside`, each of which must be able to leave it.
 
     Vectors have the chain's full length, and count as zero outside. `method` names the only one
-    to try on a stored matrix; by default a plan chooses.
+    to try on a stored matrix; by default a plan chooses. `is_positive` says that no solution will
+    have a zero inside, which spares a search.
 
     >>> walk = Weights.from_rows([{0: 1, 1: 1}, {0: 1, 2: 1}, {2: 1}])
     >>> system = System(walk, np.array([True, True, False]), method="dense LU")
@@ -34,15 +35,21 @@ class System:
     """
 
     def __init__(
-        self, matrix: Weights | Unstored, inside: np.ndarray, method: str | None = None
+        self,
+        matrix: Weights | Unstored,
+        inside: np.ndarray,
+        method: str | None = None,
+        *,
+        is_positive: bool = False,
     ) -> None:
         require_standard_floats()
         self.matrix, self.inside = matrix, np.ascontiguousarray(inside, bool)
+        self._is_positive = is_positive
         self._methods = METHODS if method is None else only(method)
 
     @cached_property
     def plan(self) -> Plan:
-        return Plan(self._stored(), self.inside, self._methods)
+        return Plan(self._stored(), self.inside, self._methods, is_positive=self._is_positive)
 
     def solve(
         self,

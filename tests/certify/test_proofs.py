@@ -133,6 +133,13 @@ def test_a_rescaled_guess_must_be_small_enough_to_hide_underflow():
         assert (equations.error(x, x) < 1e-9) == is_small
 
 
+def test_a_false_promise_of_a_positive_solution_proves_nothing():
+    weights = Weights.from_rows([{1: 1}, {2: 1}, {2: 1}])
+    system = System(weights, np.array([True, True, False]), "dense LU", is_positive=True)
+    with pytest.raises(PrecisionError):
+        system.solve(BoundsArray([1, 0, 0]))
+
+
 def test_a_product_of_two_ratios_does_not_underflow():
     assert largest_ratio(np.array([1e-200]), np.array([1.0])) ** 2 > 0
 
