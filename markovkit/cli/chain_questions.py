@@ -145,9 +145,8 @@ class Questions:
 
     def _add_times(self, times: Times) -> None:
         """In JSON, a whole time is a number if a float can hold it, and any other is text."""
-        exact: Sequence[Fraction | int]
         if not self._chain.is_continuous:
-            exact = [whole_number(text, 0, "the number of steps") for text in times.texts]
+            exact = [Fraction(whole_number(x, 0, "the number of steps")) for x in times.texts]
         elif times.key == "steps":
             raise InputError("this chain is in continuous time and takes no steps; use --time")
         else:

@@ -75,8 +75,10 @@ def read_chain(
     each column, not each row, is one state's. `rates` says that the entries are rates, where the
     file does not. `absorbing` confirms labels of a table that have no row and look like slips.
 
-    >>> _ = Path("queue.tra").write_text("ctmc\\n0 1 2\\n1 0 6\\n")
-    >>> read_chain("queue.tra").hitting_time(1, start=0, exact=True)
+    >>> from tempfile import TemporaryDirectory
+    >>> with TemporaryDirectory() as folder:
+    ...     _ = Path(folder, "queue.tra").write_text("ctmc\\n0 1 2\\n1 0 6\\n")
+    ...     read_chain(Path(folder, "queue.tra")).hitting_time(1, start=0, exact=True)
     Fraction(1, 2)
     """
     return open_chain(Path(path), Reading(normalize, transpose, rates), absorbing)[0]
@@ -150,7 +152,9 @@ def write_chain(
     table has one line for each transition. A name that ends in .gz is gzipped. If anything fails,
     all old files are left whole.
 
-    >>> [file.name for file in write_chain(Chain([[0, 1], [1, 0]]), "swap.tra")]
+    >>> from tempfile import TemporaryDirectory
+    >>> with TemporaryDirectory() as folder:
+    ...     [file.name for file in write_chain(Chain([[0, 1], [1, 0]]), Path(folder, "swap.tra"))]
     ['swap.tra', 'swap.lab', 'swap.markovkit']
     """
     path, format = Path(path), choose_format(path, format)
