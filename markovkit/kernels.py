@@ -73,7 +73,8 @@ def _compiler(fastmath: bool | set[str], **options: bool) -> Callable[[Function]
         njit: Callable[..., Dispatcher] = numba.njit
         compiled = njit(function, nogil=True, error_model="numpy", fastmath=fastmath, **options)
         with suppress(RuntimeError):  # nowhere to write a cache: compile in each run instead
-            compiled._cache = _Cache(function)  # as `enable_caching` does, with Numba's own class
+            # This is all that `enable_caching` does, but with Numba's own class.
+            compiled._cache = _Cache(function)  # type: ignore[attr-defined]
         return cast(Function, compiled)
 
     return compile_on_first_use

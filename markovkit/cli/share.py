@@ -8,6 +8,7 @@ from typer import Option
 from markovkit.cli import options, shared
 from markovkit.cli.output import print_table, print_text
 from markovkit.cli.processes import Facts, Question, about_a_process, answer_kind, report
+from markovkit.cli.time_lists import Times
 from markovkit.errors import InputError
 from markovkit.numbers.bounds import RTOL
 
@@ -20,7 +21,7 @@ def share(
     process: "Process",
     at: Annotated[
         list[str] | None,
-        Option(metavar="T", help="A step or time, or a range: 0..500 or 0..5..0.1. Repeats."),
+        Option(metavar="T", help="Steps or times, such as 1,2,5 or 0..500 or 0..5..0.1."),
     ] = None,
     letter: Annotated[
         str | None, Option(metavar="L", help="The letter to count; by default plus, or I.")
@@ -49,7 +50,10 @@ def share(
         raise InputError("a simulation is not exact; give only one of --simulate and --exact")
     rule, letter = process.rule, _letter(process, letter)
     rate = Fraction(1) if rule.is_continuous else None
-    times = [read_time(time, rate) for text in at or () for time in expand(text)]
+    texts: list[str] = []
+    for given in at or ():
+        texts += Times.read("at", given).texts if "," in given else expand(given)
+    times = [read_time(text, rate) for text in texts]
     solved = estimates = None
     if not simulate and times:
         solved = process.share(letter, times, start, exact=exact, rtol=rtol)

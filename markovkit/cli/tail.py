@@ -3,7 +3,7 @@
 from contextlib import suppress
 from fractions import Fraction
 from functools import partial
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, cast
 
 from typer import Option
 
@@ -14,6 +14,7 @@ from markovkit.numbers.bounds import RTOL, Bounds, check_rtol
 from markovkit.numbers.rationals import precision
 
 if TYPE_CHECKING:
+    from markovkit.chains.results import Number
     from markovkit.graphs.graph import Graph
     from markovkit.process import Process
 
@@ -59,7 +60,10 @@ def tail(
     bound = partial(_theorem_1, process.graph.order) if _is_theorem_1(question) else None
     found = None if time is None else law.tail(time, exact=exact, rtol=rtol)
     theorem = bound(int(time)) if bound and time is not None else None
-    quantiles = {level: law.quantile(level, exact=exact, rtol=rtol) for level in quantile or ()}
+    quantiles = {
+        level: cast("Number", law.quantile(level, exact=exact, rtol=rtol))
+        for level in quantile or ()
+    }
     states, clock = question.state_count(), "time" if is_continuous else "steps"
     is_long = time is not None and time >= 10**300
     for_json: Facts = {

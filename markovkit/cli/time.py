@@ -61,10 +61,9 @@ def time(
     for_json: Facts = {"states": states, "mean": mean, **notes}
     for_text: Facts = {**states_fact(states), name: mean, **notes}
     if cooperation:
-        if start and start.strip().lower() == "worst":  # the worst for this end
+        origin: str | int | None = start
+        if start and start.strip().lower() == "worst":  # which only the end can define
             origin = process.state_of(start, lump=False, until=until)
-        else:
-            origin = start
         share = process.cooperation(origin, exact=exact, rtol=rtol)
         for_json["cooperation"] = for_text["long-run share of pluses"] = share
     if all_starts:

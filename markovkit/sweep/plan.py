@@ -64,7 +64,13 @@ def plan(axes: Axes, quantity: str, reading: Reading, settings: Settings) -> lis
     seeds = [_seed(seed) for seed in _expanded(axes.seeds)]
     if quantity == "fixation":
         ends = ["consensus"]
-    sizes = list(map(len, (sources, fixings, rules, starts, ends, conditions, seeds)))
+    sizes = [
+        len(sources),
+        len(fixings),
+        len(rules),
+        len(seeds),
+        *map(len, (starts, ends, conditions)),
+    ]
     if 0 in sizes:
         raise InputError("a sweep needs at least one graph, rule, start, end and seed")
     check_job_count(math.prod(sizes))
@@ -74,7 +80,7 @@ def plan(axes: Axes, quantity: str, reading: Reading, settings: Settings) -> lis
             name,
             _start(start, rule),
             _end(end or rule.until, rule),
-            given and _end(given, rule),
+            None if given is None else _end(given, rule),
         )
         for rule, name in zip(rules, map(_rule_name, rules))
         for start, end, given in product(starts, ends, conditions)
@@ -142,7 +148,7 @@ def _sources(given: object, reading: Reading) -> list[_Source]:
         names = [f"graph6:{code}" for code in graph_files.graph6_codes(given)]
     if names and reading == Reading():
         return list(map(_Source, names))
-    return [_listed(source, reading) for source in names or [given]]
+    return [_listed(name, reading) for name in names] or [_listed(given, reading)]
 
 
 def _family_name(spec: str) -> str:
@@ -177,11 +183,11 @@ def _positions(graph: Graph | None, rule: Rule, fixed: Letters, *ends: str | Let
     if graph is not None and (fixed or ends):
         with suppress(InputError):  # the job will be refused
             model = Model(graph, rule, fixed)
-            vertices = [model.find_vertex(label) for label in fixed]
+            vertices = [str(model.find_vertex(label)) for label in fixed]
             for end in ends:
                 letters = parse_end(end, model).vertices
                 vertices += [f"{vertex}={rule.letters[s]}" for vertex, s in letters.items()]
-            return " ".join(map(str, vertices))
+            return " ".join(vertices)
     return ""
 
 
@@ -245,4 +251,4 @@ def _text(given: str | Letters | None) -> str | None:
 def _seed(seed: object) -> int:
     with suppress(ValueError):
         seed = int(seed) if isinstance(seed, str) else seed
-    return choose_seed(0 if seed is None else seed)  # a fresh seed could not be resumed
+    return choose_seed(cast(int, 0 if seed is None else seed))  # a fresh one could not be resumed
