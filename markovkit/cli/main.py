@@ -33,6 +33,7 @@ COMMANDS = (
     "matrix",
     "drift",
     "chain",
+    "fit",
     "learn",
     "sweep",
     "check",

@@ -75,8 +75,9 @@ def _labelled_twice(cells: Cells, table: np.ndarray, name: str) -> Links | None:
     by_case = {label.casefold(): label for label in down}
     across = [label if label in down else by_case.get(label.casefold(), label) for label in across]
     rows, columns = _names(down, name), _names(across, name)
-    if columns in ([f"X{row}" for row in rows], [f"V{i + 1}" for i in range(len(rows))]):
-        columns = rows  # the names that R makes up
+    is_made_up = columns in ([f"X{row}" for row in rows], [f"V{i + 1}" for i in range(len(rows))])
+    if is_made_up:  # by R
+        columns = rows
     if odd := [row for row in rows if columns.count(row) != 1 or rows.count(row) != 1]:
         if len(body) > 3 and not names_ends(across) and cells.each(_is_entry, body).all():
             raise InputError(
@@ -85,9 +86,10 @@ def _labelled_twice(cells: Cells, table: np.ndarray, name: str) -> Links | None:
             )
         return None
     body = body[:, [columns.index(row) for row in rows]]
-    if is_numbered and len(body) <= 3 and not _is_plain_matrix(cells, body):
-        if len(body) == 2:  # pandas and R number the rows and columns of a list, too
-            return None
+    # pandas and R number the rows and columns of a list, too.
+    if is_numbered and len(body) == 2 and (is_made_up or not _is_plain_matrix(cells, body)):
+        return None
+    if is_numbered and (len(body) == 3 or is_made_up) and not _is_plain_matrix(cells, body):
         raise InputError(f"{name} could be an adjacency matrix or an edge list. {_SAY_WHICH}")
     if not cells.each(_is_entry, body).any():
         return None

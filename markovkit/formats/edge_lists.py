@@ -100,7 +100,9 @@ def _find_header(cells: Cells, name: str) -> tuple[list[str], int]:
     rows = [cells.row(row) for row in range(min(len(cells), TITLE_ROWS + 1))]
     pairs = np.column_stack((cells.column(0), cells.column(1)))
     for index, row in enumerate(rows[:TITLE_ROWS]):
-        if names_ends(row) and not _resembles(cells, pairs[index], pairs[index + 1 :], index == 0):
+        if not names_ends(row) or _resembles(cells, pairs[index], pairs[:index], True):
+            continue  # v1, v2 below v2, v3 is an edge, and the row above it is no title
+        if not _resembles(cells, pairs[index], pairs[index + 1 :], index == 0):
             return _words(row), index + 1
     top = next((index for index, row in enumerate(rows) if all(map(is_number, row[:2]))), 0)
     if top and cells.each(is_number, pairs[top:][pairs[top:] > 0]).all():  # numbers, below words

@@ -150,9 +150,10 @@ def _weights(
             if values[0] != 1:
                 notes.append(f"{links.weight_doubt} ignored")
             return ones
-    if (least := min(values)) <= 0:
-        edge = links.shown(*links.ends[kept[np.argmax(places == values.index(least))]])
-        raise InputError(f"the edge {edge} of {name} has weight {least}; a weight must be positive")
+    for place, value in enumerate(values):
+        if value.numerator <= 0:
+            edge = links.shown(*links.ends[kept[np.argmax(places == place)]])
+            raise InputError(f"the edge {edge} of {name} has weight {value}; it must be positive")
     denominator = math.lcm(*{value.denominator for value in values})
     job = f"holding the weights of {name} exactly"
     require_memory(len(kept) * denominator.bit_length() // 2, job, "Round them.")
@@ -173,8 +174,11 @@ def _distinct_numbers(
         spelling = (type(weight), weight if weight.__hash__ else None)
         if spelling not in known:
             known[spelling] = len(values)
-            what = f"the weight of {links.shown(*links.ends[link])} in {name}"
-            values.append(to_fraction(weight, what))
+            try:
+                values.append(to_fraction(weight, "its weight"))
+            except InputError as error:
+                edge = links.shown(*links.ends[link])
+                raise InputError(f"the edge {edge} of {name}: {error}") from None
         places.append(known[spelling])
     return values, np.array(places)
 

@@ -24,6 +24,8 @@ from contextlib import suppress
 from ctypes import c_longlong
 from multiprocessing.connection import Connection
 
+from numba.core.serialize import dumps
+
 from markovkit import progress
 from markovkit.errors import MarkovkitError
 from markovkit.machine import free_memory, has_other_threads, thread_count
@@ -55,7 +57,7 @@ def _run_apart(jobs: list[Job], workers: int | None) -> Generator[Cells, None, N
     with theirs:  # in a session of its own, Ctrl-C does not reach it
         relay = subprocess.Popen(command, stdin=theirs.fileno(), start_new_session=True)
     try:
-        pipe.send((jobs, workers))
+        pipe.send_bytes(dumps((jobs, workers)))  # this pickles a notebook's own classes too
         while (reply := pipe.recv()) is not None:
             if isinstance(reply, MarkovkitError):
                 raise reply

@@ -114,6 +114,11 @@ def test_lattices_from_networkx(tmp_path, delimiter):
     assert nx.is_isomorphic(read_graph(tmp_path / "g.txt").to_networkx(), grid)
 
 
+@pytest.mark.parametrize("prefix", ["V", "node"])
+def test_an_edge_that_reads_like_a_header_does_not_hide_those_above(tmp_path, prefix):
+    assert read(tmp_path, "@3 @1\n@1 @2\n@4 @3\n".replace("@", prefix)).edge_count == 3
+
+
 def test_named_edges_above_numbered_ones_are_not_a_title(tmp_path):
     assert read(tmp_path, "hub 1\nleaf hub\n1 2\n").labels == ["hub", "1", "leaf", "2"]
 
@@ -250,9 +255,10 @@ def test_gml_labels_are_optional(tmp_path):
         ("g.txt", "0 1 2 3\n1 0 1 1\n2 1 0 1\n3 1 1 0\n", "could be labels"),
         ("g.csv", ",a,b,All\na,0,1,1\nb,1,0,1\nAll,1,1,2\n", "totals"),
         ("g.csv", ",a,b,c,d\na,0,1,1,0\nb,1,0,1,0\nc,1,1,0,1\ne,0,0,1,0\n", "row 'e'"),
-        ("g.csv", ",a,b\na,0,x\nb,1,0\n", "weight of 'a'-'b'"),
+        ("g.csv", ",a,b\na,0,x\nb,1,0\n", "'a'-'b' .*its weight is 'x'"),
         ("g.csv", ",,2,3\n1,0,5,6\n2,1,0,1\n3,1,1,0\n", "square of numbers"),
         ("g.csv", "from,to,year,calls\na,b,1999,3\nb,c,1999,4\n", "columns year, calls"),
+        ("g.csv", ",V1,V2,V3\n1,1,4,1\n2,1,5,1\n3,4,5,1\n", "matrix or an edge list"),
         ("g.mtx", "3 3 1\n1 2\n", "lacks the line %%MatrixMarket"),
         ("g.mtx", MARKET + "real general\n3 3 2\n1 2 1,5\n2 1 1\n", "'1 2 1,5' is not an entry"),
         ("g.mtx", MARKET + "pattern general\n3 3 2\n1 2 5\n2 1 7\n", "is not an entry"),

@@ -288,12 +288,16 @@ def test_a_lock_that_another_thread_holds_does_not_reach_the_workers(monkeypatch
         with precision(64):
             return run(job, reserve)
 
+    class Agent:
+        """No other interpreter can import it."""
+
+    ring = nx.cycle_graph([Agent() for _ in range(5)])
     monkeypatch.undo()
     monkeypatch.setattr(Job, "run", forked_run)
     threading.Thread(target=hold).start()
     try:
         is_held.wait()
-        rows = sweep.run(["cycle:4", nx.cycle_graph(5)], kind="exact", workers=1)
+        rows = sweep.run(["cycle:4", ring], kind="exact", workers=1)
     finally:
         is_done.set()
     assert [row["exact"] for row in rows] == ["10", "1362/67"]
