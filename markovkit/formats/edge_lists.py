@@ -47,7 +47,7 @@ def read_edge_list(cells: Cells, text: str, name: str, reading: Reading) -> Link
     """Vertices come in order of first appearance. They are ints if all are whole numbers."""
     header, top = _find_header(cells, name)
     opening = text.split("\n", int(cells.lines[top]) - 1)[:-1] if top < len(cells) else []
-    header = _completed(header, cells, top, opening, text, reading)
+    header = _completed(header, cells, top, opening, text, name, reading)
     first, second = _ends(header) or ((1, 2) if header[:1] == [""] else (0, 1))
     width = len(header) if len(header) > 2 else 3
     ends = np.column_stack((cells.column(first), cells.column(second)))
@@ -126,13 +126,25 @@ def _find_header(cells: Cells, name: str) -> tuple[list[str], int]:
 
 
 def _completed(
-    header: list[str], cells: Cells, top: int, opening: list[str], text: str, reading: Reading
+    header: list[str],
+    cells: Cells,
+    top: int,
+    opening: list[str],
+    text: str,
+    name: str,
+    reading: Reading,
 ) -> list[str]:
     """With the names of columns that the file gives in another way."""
     width = len(cells.row(top)) if top < len(cells) else 0
-    is_quoted = text.startswith('\n"1"', len("\n".join(opening)))
-    if header and width == len(header) + 1 and is_quoted and _are_row_numbers(cells, top):
-        return ["", *header]  # R gives its row numbers no name
+    if header and width == len(header) + 1 and _are_row_numbers(cells, top):
+        # R quotes its row numbers and gives them no name. pandas names them by a space.
+        if text.startswith('\n"', len("\n".join(opening))) or opening[-1].startswith(" "):
+            return ["", *header]
+        if "{" not in text and len(np.unique(cells.column(width - 1)[top:])) > 1:
+            raise InputError(
+                f"the header of {name} is one name short, and the first column could be vertices "
+                "or number the rows. Give every column a name"
+            )
     attributes = dict(_WEIGHT_ENTRY.findall(text)) if "{" in text else {}
     if len(header) <= 2 and weight_in(attributes, None, reading.weight):
         return [*(header or ["source", "target"]), *_words([str(reading.weight)])]
@@ -144,7 +156,8 @@ def _completed(
 
 
 def _are_row_numbers(cells: Cells, top: int) -> bool:
-    return cells.texts(cells.column(0)[top:]) == [str(row + 1) for row in range(len(cells) - top)]
+    numbers = list(map(str, range(len(cells) - top + 1)))
+    return cells.texts(cells.column(0)[top:]) in (numbers[:-1], numbers[1:])
 
 
 def names_ends(row: list[str]) -> bool:
