@@ -14,19 +14,26 @@ if TYPE_CHECKING:
     from markovkit import sweep as sweep
     from markovkit.chains import Chain as Chain
     from markovkit.chains import Reward as Reward
+    from markovkit.formats.sequences import fit as fit
     from markovkit.process import Process as Process
     from markovkit.process.rules import Rule as Rule
 
 # Loaded on first use, so that a command pays only for the libraries that it needs.
-_CLASSES = {"Chain": "chains", "Reward": "chains", "Process": "process", "Rule": "process.rules"}
+_HOMES = {
+    "fit": "formats.sequences",
+    "Chain": "chains",
+    "Reward": "chains",
+    "Process": "process",
+    "Rule": "process.rules",
+}
 _MODULES = ("drift", "formats", "learning", "plots", "sweep")
 
-__all__ = ["Bounds", "InputError", "MarkovkitError", "PrecisionError", "TooLargeError", *_CLASSES]
+__all__ = ["Bounds", "InputError", "MarkovkitError", "PrecisionError", "TooLargeError", *_HOMES]
 
 
 def __getattr__(name: str) -> object:
-    if name in _CLASSES:
-        return getattr(import_module(f"markovkit.{_CLASSES[name]}"), name)
+    if name in _HOMES:
+        return getattr(import_module(f"markovkit.{_HOMES[name]}"), name)
     if name in _MODULES:
         return import_module(f"markovkit.{name}")
     raise AttributeError(f"module 'markovkit' has no attribute {name!r}")
