@@ -88,3 +88,13 @@ def test_another_floating_point_mode_is_refused(mode):
         machine.in_parallel(abs, [-1, -2])
     with float_mode(MODES[mode]), pytest.raises(PrecisionError, match="processor's mode"):
         Chain([[1.0, 1e-310], [0.0, 1.0]]).hitting_time(1, 0)
+
+
+def test_the_digest_sees_a_change_in_any_file_but_not_its_line_ends(tmp_path, monkeypatch):
+    (tmp_path / "deep").mkdir()
+    monkeypatch.setattr(machine, "__file__", str(tmp_path / "machine.py"))
+    digests = []
+    for source in b"N = 1\n", b"N = 1\r\n", b"N = 2\n":
+        (tmp_path / "deep" / "helper.py").write_bytes(source)
+        digests.append(machine.source_digest.__wrapped__())
+    assert digests[0] == digests[1] != digests[2]
