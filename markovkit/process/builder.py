@@ -269,7 +269,7 @@ def _list_successors(
     weights: np.ndarray,
     lengths: np.ndarray,
     entries: np.ndarray,
-) -> int:
+) -> np.int64:
     steps = symmetries.steps
     digits, images = np.zeros_like(symmetries.tops), np.zeros_like(steps[0])
     spare_digits, spare_images = np.zeros_like(digits), np.zeros_like(images)

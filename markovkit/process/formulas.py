@@ -1,6 +1,7 @@
 """The formulas that a process adds to those of `chains.hitting`, in the same terms."""
 
 from collections.abc import Callable
+from typing import cast
 
 import numpy as np
 
@@ -46,10 +47,11 @@ def times_holding(
     Set i has sizes[i] vertices, and in each state holders(i) of them hold the letter.
     """
     visits = hitting.visits(arithmetic, starts, end)
+    by_state = cast(Vector, visits.values)
     times, infinite = arithmetic.integers(np.zeros(len(sizes))), np.zeros(len(sizes), bool)
     for i, size in enumerate(sizes):
         counts = holders(i)
-        total = arithmetic.total(visits.values * arithmetic.integers(counts))
+        total = arithmetic.total(by_state * arithmetic.integers(counts))
         times[i : i + 1] = total / arithmetic.constant(size)
         infinite[i] = counts[visits.infinite].any()
     return Numbers(times, infinite=infinite)

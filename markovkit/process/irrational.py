@@ -5,10 +5,10 @@ steps, is within a share 32(N + t + 1)ε of the true one, so long as that is bel
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from fractions import Fraction
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from flint import arb
 
@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from sympy import Expr
 
     from markovkit.chains.transient.hitting_law import HittingDistribution
+
+Answer = Bounds | list[Bounds]
 
 BITS = 144
 """ε is 2**-BITS."""
@@ -97,35 +99,43 @@ def widened_numbers(numbers: Numbers, error: Fraction) -> Numbers:
 
 
 class NearbyDistribution:
-    """The law of a time in steps, from that under the nearby rule, with the same methods."""
+    """A `HittingDistribution` in steps, from that under the nearby rule."""
+
+    is_continuous = False
 
     def __init__(self, nearby: "HittingDistribution", states: int) -> None:
         self._nearby, self._states = nearby, states
+        self.density = nearby.density  # which refuses, in discrete time
 
     def __repr__(self) -> str:
         return repr(self._nearby)
 
-    def tail(self, steps: object, *, exact: bool = False, rtol: float = RTOL) -> object:
+    def tail(self, steps: object, *, exact: bool = False, rtol: float = RTOL) -> Answer:
         return self._after(self._nearby.tail, steps, exact, rtol)
 
-    def cdf(self, steps: object, *, exact: bool = False, rtol: float = RTOL) -> object:
+    def cdf(self, steps: object, *, exact: bool = False, rtol: float = RTOL) -> Answer:
         return self._after(self._nearby.cdf, steps, exact, rtol)
 
-    def mass(self, steps: object, *, exact: bool = False, rtol: float = RTOL) -> object:
+    def mass(self, steps: object, *, exact: bool = False, rtol: float = RTOL) -> Answer:
         return self._after(self._nearby.mass, steps, exact, rtol)
 
     def probability(self, *, exact: bool = False, rtol: float = RTOL) -> Bounds:
         error = admit(exact, self._states, rtol)
-        return chance(self._nearby.probability(rtol=rtol / 2), error)
+        chance = self._nearby.probability(rtol=rtol / 2)
+        return widened_chance(chance, error)
 
-    def quantile(self, level: object, *, exact: bool = False, rtol: float = RTOL) -> object:
+    def quantile(self, level: object, *, exact: bool = False, rtol: float = RTOL) -> Answer:
+        error = admit(exact, _LATEST_QUANTILE, 1)
+        found = [
+            self._quantile(to_fraction(each, "a level"), error, rtol) for each in listed(level)
+        ]
+        return found if is_list(level) else found[0]
+
+    def _quantile(self, level: Fraction, error: Fraction, rtol: float) -> Bounds:
         """It lies between the nearby rule's quantiles at two levels on either side."""
-        if is_list(level):
-            return [self.quantile(each, exact=exact, rtol=rtol) for each in level]
-        error, share = admit(exact, _LATEST_QUANTILE, 1), to_fraction(level, "the level")
-        if not 0 < share < 1:  # the transitions alone decide these, or refuse them
-            return self._nearby.quantile(share, rtol=rtol)
-        levels = [share / (1 + error), min(share / (1 - error), Fraction(1))]
+        if not 0 < level < 1:  # the transitions alone decide these, or refuse them
+            return self._nearby.quantile(level, rtol=rtol)
+        levels = [level / (1 + error), min(level / (1 - error), Fraction(1))]
         early, late = self._nearby.quantile(levels, rtol=rtol / 4)
         if early.is_infinite:
             return early
@@ -133,17 +143,25 @@ class NearbyDistribution:
             raise PrecisionError("the rule's irrational numbers leave this quantile in doubt")
         return Bounds(early.lower, late.upper)
 
-    def _after(self, ask: Callable[..., object], steps: object, exact: bool, rtol: float) -> object:
-        times = list(steps) if is_list(steps) else [steps]
+    def _after(
+        self, ask: Callable[..., list[Bounds]], steps: object, exact: bool, rtol: float
+    ) -> Answer:
+        times = listed(steps)
         error = admit(exact, self._states + latest(times), rtol)
-        answers = [chance(each, error) for each in ask(times, rtol=rtol / 2)]
-        return answers if is_list(steps) else answers[0]
+        found = [widened_chance(each, error) for each in ask(times, rtol=rtol / 2)]
+        return found if is_list(steps) else found[0]
+
+
+def listed(one_or_many: object) -> list[object]:
+    return list(cast(Iterable[object], one_or_many)) if is_list(one_or_many) else [one_or_many]
 
 
 def latest(times: list[object]) -> int:
-    return max((math.ceil(to_fraction(time, "the number of steps")) for time in times), default=0)
+    from markovkit.chains.transient.clock import read_time
+
+    return max((int(read_time(time)) for time in times), default=0)
 
 
-def chance(value: Bounds, error: Fraction) -> Bounds:
+def widened_chance(value: Bounds, error: Fraction) -> Bounds:
     wider = widened(value, error)
     return Bounds(wider.lower, min(wider.upper, Fraction(1)))

@@ -59,6 +59,10 @@ class Labels(Sequence[Label]):
     def _all(self) -> list[Label]:
         return self[:]
 
+    @cached_property
+    def _places(self) -> dict[Label, int]:
+        return {label: state for state, label in enumerate(self._all)}
+
     def at(self, states: np.ndarray) -> list[Label]:
         letters, order = self._model.letters, self._model.graph.order
         if self.space.is_counted:
@@ -73,6 +77,8 @@ class Labels(Sequence[Label]):
             return range(len(self)).index(int(label))
         if not isinstance(label, str) or len(label) != model.graph.order:
             raise InputError(f"{label!r:.60} is not a word of {model.graph.order:,} letters")
+        if len(self) <= self._page_size and label in self._places:
+            return self._places[label]
         word = np.array([model.letters.number(letter, "the word") for letter in label])
         return int(self.space.locate(Start.of(word, model).state(model)[None])[0])
 

@@ -15,9 +15,7 @@ from markovkit.process.rules import Rule
 class Model:
     """`fixed` maps the number of each fixed vertex to the number of its letter."""
 
-    def __init__(
-        self, graph: Graph, rule: Rule, fixed: Mapping[Hashable, object] | None = None
-    ) -> None:
+    def __init__(self, graph: Graph, rule: Rule, fixed: object = None) -> None:
         if not rule.takes_loops:
             graph.require_no_loops()
         self.graph, self.rule, self.letters = graph, rule, rule.letters

@@ -102,7 +102,7 @@ def is_same(first: object, second: object) -> bool:
 
 def _watched(call: Callable[[], object]) -> object:
     """The call's value. Misuse if it met a wrong type anywhere, whether or not it caught that."""
-    faults = []
+    faults: list[type] = []
 
     def note(frame: FrameType, event: str, detail: tuple[type, ...]) -> Callable[..., object]:
         frame.f_trace_lines = False

@@ -8,13 +8,14 @@ import os
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from contextlib import suppress
 from fractions import Fraction
-from typing import TYPE_CHECKING, Literal, TypeAlias, TypedDict, Unpack, overload
+from typing import TYPE_CHECKING, Literal, TypeAlias, TypedDict, Unpack, cast, overload
 
 from markovkit.chains.states import is_list
 from markovkit.errors import TooLargeError
 from markovkit.formats.graph_files import read_graph
 from markovkit.numbers.bounds import RTOL, Bounds, Exact
 from markovkit.process.ends import End, parse_end
+from markovkit.process.irrational import listed
 from markovkit.process.labels import labels_of
 from markovkit.process.model import Model
 from markovkit.process.questions import Questions, Width
@@ -271,7 +272,8 @@ class Process:
         >>> Process("cycle:4").tail(2, exact=True)
         Fraction(3, 4)
         """
-        return self.absorption_distribution(start, until=until).tail(steps, exact=exact, rtol=rtol)
+        law = self.absorption_distribution(start, until=until)
+        return law.tail(cast(Time, steps), exact=exact, rtol=rtol)
 
     @overload
     def time_in(
@@ -425,9 +427,8 @@ class Process:
         number, origin, width = self._letter(letter), self._start(start), Width(exact, rtol)
         if at is None:
             return self._questions.long_run_share(number, origin, width)
-        if is_list(at):
-            return self._questions.shares(number, list(at), origin, width)
-        return self._questions.shares(number, [at], origin, width)[0]
+        shares = self._questions.shares(number, listed(at), origin, width)
+        return shares if is_list(at) else shares[0]
 
     @overload
     def cooperation(

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -195,16 +195,16 @@ class Questions:
         name = f"all {end}" if end.name in ("plus", "minus") else end.name
         return f"the process can get to a state with no path to {name}"
 
-    def distribution(
-        self, start: Start, end: End
-    ) -> "HittingDistribution | irrational.NearbyDistribution":
+    def distribution(self, start: Start, end: End) -> "HittingDistribution":
         from markovkit.chains.transient.hitting_law import HittingDistribution
 
         lumped = self._for_stepping(start, [end.vertices])
         (weights, rate), space = lumped.stepped, lumped.space
         law = None if start.kind == "worst" else _chances(law_of(start, space))
         found = HittingDistribution(weights, lumped.mask(end), law, rate=rate)
-        return irrational.NearbyDistribution(found, space.size) if lumped.is_irrational else found
+        if lumped.is_irrational:
+            return cast(HittingDistribution, irrational.NearbyDistribution(found, space.size))
+        return found
 
     def _for_stepping(self, start: Start, marks: Marks) -> Lumped:
         from markovkit.chains.transient.hitting_law import require_room
@@ -266,7 +266,9 @@ class Questions:
             weights, counts, law, times, rate=rate, exact=width.exact, rtol=width.rtol
         )
         shares = [numbers[0] / self.model.free for numbers in found]
-        return [irrational.chance(share, error) if error else share for share in shares]
+        if error:
+            return [irrational.widened_chance(Bounds.of(share), error) for share in shares]
+        return shares
 
 
 def _starts(start: Start, space: Space) -> Starts:

@@ -171,7 +171,7 @@ class Space:
         if max(counts) == self.model.free or len(self.free_classes) == 1:
             return True
         rows = [tuple(tallies[c].tolist()) for c in range(len(tallies))]
-        codes = self.orbits.order // self.twins.group(rows).order
+        codes = self.orbits.order // self.twins.group([*rows]).order
         words = math.prod(multinomial(rows[c]) for c in self.free_classes)
         return codes * words == multinomial(counts)
 

@@ -114,7 +114,9 @@ def _least(images: np.ndarray) -> int:
 
 
 @inlined
-def least_after(images: np.ndarray, steps: np.ndarray, a: int, in_a: int, b: int, in_b: int) -> int:
+def least_after(
+    images: np.ndarray, steps: np.ndarray, a: np.uint64, in_a: int, b: np.uint64, in_b: int
+) -> int:
     """The least image once digits a and b have changed by so much.
 
     Terms may wrap around in 32 bits. Their sum is a code, which fits, so it comes out right.

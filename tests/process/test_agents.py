@@ -12,7 +12,7 @@ import pytest
 import sympy
 
 from markovkit import InputError, PrecisionError, Process, Rule, TooLargeError
-from markovkit.process import lumped
+from markovkit.process import irrational, lumped
 
 MAJORITY = {"XY": "XB", "YX": "YB", "XB": "XX", "YB": "YY"}
 CHASE = {"AB": {"AA": Fraction(3, 2), "BA": Fraction(1, 3)}, "BB": {"AB": Fraction(2)}}
@@ -198,7 +198,7 @@ def test_known_values():
 
 @pytest.mark.parametrize("r", [Fraction(1, 2), Fraction(11, 10)])
 @pytest.mark.parametrize(
-    "graph", ["cycle:40", "complete:300", "hypercube:4", "random-regular:16,3,seed=1"]
+    "graph", ["cycle:32", "complete:300", "hypercube:4", "random-regular:16,3,seed=1"]
 )
 def test_the_isothermal_formula(graph, r):
     process = Process(graph, Rule.moran_bd(r))
@@ -300,6 +300,15 @@ def test_irrational_chances_give_bounds_and_nothing_exact():
             ask(exact=True)
     with pytest.raises(PrecisionError, match="too few"):
         process.tail(10**40)
+
+
+def test_the_rounding_of_irrational_chances_is_allowed_for(monkeypatch):
+    monkeypatch.setattr(irrational, "BITS", 30)
+    process, p = Process("path:2", "ising:1/2"), Fraction(1 / (1 + math.exp(-1)))
+    assert 2 / p + 2 / (1 - p) in process.absorption_time(rtol=1e-4)
+    assert 2 / p + 2 / (1 - p) in process.absorption_time("worst", rtol=1e-4)
+    assert (1 - p) * p / 2 in process.absorption_distribution().cdf(2, rtol=1e-4)
+    assert (1 - p) / 2 in process.share("+", 1, rtol=1e-4)
 
 
 def test_bad_questions():
