@@ -25,8 +25,8 @@ from markovkit.process.space import MOST_CLASSES, Space
 from markovkit.process.stencil import Stencil
 from markovkit.process.terms import MAX_NEIGHBOURHOODS, Terms
 
-_SOLVER_BYTES = 120  # for each state, beside the stored chain
-_STENCIL_BYTES = 75  # for each word
+_SOLVER_BYTES, _RATES_BYTES = 120, 450  # for each state, beside the stored chain
+_STENCIL_BYTES = 50  # for each word. A slow chain takes 24 more, which the solver then checks
 _FORMULA_BYTES = 1000  # for each entry of a symbolic chain
 _SYMBOLIC_STATES, _SYMBOLIC_COUNTS = 250, 2000  # on any graph, and on a complete one
 _STENCIL_GAIN = 6  # a stored state takes about as long as this many of a stencil
@@ -96,15 +96,19 @@ class Lumped:
     def memory_estimate(self) -> int:
         if self.prefers_stencil:
             return _STENCIL_BYTES * 2**self.model.free
-        return self.stored_bytes(_SOLVER_BYTES)
+        return self.stored_bytes(self._solver_bytes)
+
+    @property
+    def _solver_bytes(self) -> int:
+        return _RATES_BYTES if self.model.rule.is_continuous else _SOLVER_BYTES
 
     def _require(self, size: int) -> None:
         count = f"{self.space.orbits.fewest:,}"
         count = count if self.space.orbits.is_listed else f"at least {count}"
         require_memory(size, f"{self.model.graph.name}, with {count} states,", SIMULATE)
 
-    def admit(self, exact: bool) -> None:
-        """Refuse an oversized solve on the stored chain."""
+    def admit(self, exact: bool, per_state: int = 0) -> None:
+        """Refuse an oversized solve on the stored chain, if it takes so many further bytes."""
         name, size = self.model.graph.name, self.space.size
         most = _SYMBOLIC_COUNTS if self.space.is_counted else _SYMBOLIC_STATES
         if self.is_symbolic and size > most:
@@ -112,8 +116,8 @@ class Lumped:
                 f"{name} has {size:,} states, and a symbolic answer on over {most:,} takes too "
                 "long. Give the symbols values instead."
             )
-        if not self._is_built:
-            self._require(self.stored_bytes(_SOLVER_BYTES))
+        per_state += self._solver_bytes
+        self._require(per_state * size if self._is_built else self.stored_bytes(per_state))
         if exact and self.terms.is_rational:
             diagonal = min(self._builder.largest_weight, 2**64) if self.terms.integers else 2**64
             try:

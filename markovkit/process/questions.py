@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import partial
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Literal, cast
 
 import numpy as np
 
@@ -30,10 +30,13 @@ from markovkit.process.start import Start, parse_start
 if TYPE_CHECKING:
     from markovkit.chains.transient.hitting_law import HittingDistribution
 
+Needs = Literal["one answer", "all answers", "entries"]
+"""What a formula needs: solutions at the starts, at every state, or the stored matrix as well."""
+
 EVERY_STATE = Start("worst", "worst")
 
 _REMEMBERED = 3  # spaces, with their matrices
-_ANSWER_BYTES = 100  # for each word, where a stencil must give bounds on all
+_BYTES = {"one answer": 0, "all answers": 140, "entries": 500}  # for each state, beside a solve
 _FINEST_STENCIL = 1e-13
 
 
@@ -103,27 +106,27 @@ class Questions:
         ends: Sequence[End],
         width: Width,
         *,
-        stencil_bytes: int | None = None,
+        needs: Needs = "entries",
         marks: Marks = (),
     ) -> _Task:
-        """`stencil_bytes`, if a stencil can serve the formula, is its further memory for a word."""
         lumped = self.lumped([*marks, *(end.vertices for end in ends)], start)
         error = Fraction(0)
         if lumped.is_irrational:
             error = irrational.admit(width.exact, lumped.space.size, width.rtol)
             width = replace(width, rtol=width.rtol / 2)
-        needs_entries = (
-            width.exact or width.rtol < _FINEST_STENCIL or any(e.is_closed for e in ends)
-        )
-        if stencil_bytes is not None and not needs_entries and lumped.prefers_stencil:
-            is_wide = start.kind in ("worst", "random")
-            lumped.admit_stencil(_ANSWER_BYTES if is_wide else stencil_bytes)
+        is_fine = width.exact or width.rtol < _FINEST_STENCIL
+        per_state = _BYTES[needs]
+        if start.kind in ("worst", "random"):
+            per_state = max(per_state, _BYTES["all answers"])
+        needs_entries = needs == "entries" or is_fine or any(end.is_closed for end in ends)
+        if not needs_entries and lumped.prefers_stencil:
+            lumped.admit_stencil(per_state)
             if unstored := lumped.unstored:
                 starts = _starts(start, lumped.space)
                 starts = replace(starts, at=unstored.places(starts.at))
                 masks = [unstored.space.mask(end) for end in ends]
                 return _Task(lumped, unstored.space, unstored, starts, masks, width, error)
-        lumped.admit(width.exact)
+        lumped.admit(width.exact, per_state)
         masks, starts = [lumped.mask(end) for end in ends], _starts(start, lumped.space)
         return _Task(lumped, lumped.space, lumped.matrix, starts, masks, width, error)
 
@@ -156,7 +159,7 @@ class Questions:
         plain = self._plain_mean(start, end)
         if plain is not None:
             return plain if width.exact or self.model.rule.is_symbolic else Bounds.of(plain)
-        task = self._task(start, [end], width, stencil_bytes=0)
+        task = self._task(start, [end], width, needs="one answer")
         if start.kind == "worst":
             return task.worst(formulas.mean)[0]
         return task.solve(formulas.mean)[0]
@@ -167,20 +170,20 @@ class Questions:
         return math.inf if obstacles.obstacle(self.model, start, end) else None
 
     def mean_given(self, start: Start, end: End, given: End, width: Width) -> Number:
-        task = self._task(_not_worst(start), [end, given], width, stencil_bytes=_ANSWER_BYTES)
+        task = self._task(_not_worst(start), [end, given], width, needs="all answers")
         return task.solve(formulas.mean_given, solves=3)[0]
 
     def means(self, end: End, width: Width) -> StateValues[Number]:
-        task = self._task(EVERY_STATE, [end], width, stencil_bytes=0)
+        task = self._task(EVERY_STATE, [end], width, needs="one answer")
         return StateValues(Names(labels_of(task.lumped.space)), task.solve(formulas.mean))
 
     def worst_start(self, end: End) -> Start:
-        _, word = self._task(EVERY_STATE, [end], Width(), stencil_bytes=0).worst(formulas.mean)
+        _, word = self._task(EVERY_STATE, [end], Width(), needs="one answer").worst(formulas.mean)
         return Start.of(word, self.model)
 
     def longest_finite_mean(self, start: Start, end: End) -> Bounds:
         """Over at least the states that the start leads to."""
-        task = self._task(start, [end], Width(rtol=1e-3), stencil_bytes=_ANSWER_BYTES)
+        task = self._task(start, [end], Width(rtol=1e-3), needs="all answers")
         every = replace(task, starts=Starts(np.arange(task.space.size)))
         return every.solve(formulas.mean).sizes().max()
 
@@ -189,7 +192,7 @@ class Questions:
             return None
         if reason := obstacles.obstacle(self.model, start, end):
             return reason
-        task = self._task(start, [end], Width(), stencil_bytes=0)
+        task = self._task(start, [end], Width(), needs="one answer")
         if not np.any(task.solve(formulas.can_miss).infinite):
             return None
         name = f"all {end}" if end.name in ("plus", "minus") else end.name
@@ -239,7 +242,7 @@ class Questions:
 
     def probability(self, start: Start, target: End, avoid: End | None, width: Width) -> Number:
         ends = [target] if avoid is None else [target, avoid]
-        task = self._task(_not_worst(start), ends, width, stencil_bytes=0)
+        task = self._task(_not_worst(start), ends, width, needs="one answer")
         return _at_most_one(task.solve(hitting.probability)[0])
 
     def final_count(self, letter: int, start: Start, end: End, width: Width) -> dict[int, Number]:

@@ -34,6 +34,7 @@ from markovkit.process.tiles import (
 )
 
 _HIGH_BITS = 6
+_PART_BITS = 15  # a smaller part is not worth a call of its own
 _SAMPLE = 32
 
 
@@ -118,10 +119,10 @@ def _by_significance(joined: np.ndarray, fixed: list[int | None]) -> tuple[np.nd
     free = [v for v, letter in enumerate(fixed) if letter is None]
     # An independent set in the lowest bits too leaves few moves inside a block.
     low = list(dict.fromkeys([*_independent_set(joined, free), *free]))[:LOW_BITS]
-    high = _independent_set(joined, [v for v in free if v not in low])[:_HIGH_BITS]
-    return np.array([*low, *(v for v in range(len(fixed)) if v not in low + high), *high]), len(
-        high
-    )
+    high_bits = min(_HIGH_BITS, max(len(free) - _PART_BITS, 0))
+    high = _independent_set(joined, [v for v in free if v not in low])[:high_bits]
+    middle = [v for v in range(len(fixed)) if v not in low + high]
+    return np.array(low + middle + high), len(high)
 
 
 def _independent_set(joined: np.ndarray, among: list[int]) -> list[int]:

@@ -198,7 +198,7 @@ def test_large_symbolic_jobs_and_unlisted_groups_are_refused():
 def test_sizes_are_known_without_building():
     necklaces = sum(2 ** math.gcd(k, 40) for k in range(40)) // 40
     assert Process("cycle:40").state_count == (necklaces + 3 * 2**19) // 2
-    assert 2**26 * 50 < Process("random-regular:26,3,seed=1").memory_estimate() <= 2**26 * 100
+    assert 2**26 * 40 < Process("random-regular:26,3,seed=1").memory_estimate() <= 2**26 * 100
 
 
 def test_a_symbolic_rule():
