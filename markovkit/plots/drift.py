@@ -1,16 +1,22 @@
 """Pictures of potentials on the cycle."""
 
-from typing import Any
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import TYPE_CHECKING
 
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from markovkit.numbers.bounds import Bounds
 from markovkit.plots.canvas import BLUE, RED, new_figure, plain
 
+if TYPE_CHECKING:
+    from markovkit.drift import Certificate, WeightCheck
+
 LENGTHS = range(1, 21)
 
 
-def run_drift(check: Any) -> Figure:
+def run_drift(check: "WeightCheck") -> Figure:
     """σ/(ℓ + 1) against the run's length, under M, for a `drift.WeightCheck`."""
     values = [check.at(check.formulas.per_edge(length)) for length in LENGTHS]
     figure, axes = _by_length(values, "mean change in ψ per edge of the run")
@@ -21,7 +27,7 @@ def run_drift(check: Any) -> Figure:
     return figure
 
 
-def run_weight(certificate: Any) -> Figure:
+def run_weight(certificate: "Certificate") -> Figure:
     """The potential that a `drift.Certificate` gives to one run among many pluses."""
     padding = "+" * (certificate.window + 1)
     values = [certificate.potential("-" * length + padding) for length in LENGTHS]
@@ -30,7 +36,7 @@ def run_weight(certificate: Any) -> Figure:
     return figure
 
 
-def _by_length(values: list[Any], label: str) -> tuple[Figure, Any]:
+def _by_length(values: Sequence[Fraction | Bounds], label: str) -> tuple[Figure, Axes]:
     figure, axes = new_figure()
     axes.plot(LENGTHS, [float(Bounds.of(value)) for value in values], "o", color=BLUE)
     axes.set(xlabel="length of the run", ylabel=label, xticks=LENGTHS)

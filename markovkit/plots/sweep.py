@@ -1,24 +1,28 @@
-"""A sweep's expected times, against the size or whichever parameter varies most."""
+"""A sweep's times or probabilities, against the size or whichever parameter varies most."""
 
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from markovkit.errors import InputError
 from markovkit.graphs import families
 from markovkit.numbers.rationals import to_fraction
-from markovkit.plots.canvas import BLUE, GREEN, ORANGE, RED, SKY, new_figure, plain
+from markovkit.plots.canvas import COLOURS, new_figure, plain
 from markovkit.process.rules import NAMED, as_rule
 
-Row = Mapping[str, Any]
+if TYPE_CHECKING:
+    from markovkit.sweep.rows import Row
 
-_COLOURS = (BLUE, ORANGE, GREEN, RED, SKY, "#cc79a7", "#000000")
+Series = list[tuple[float, "Row"]]
+
 _MARKERS = "osD^v"
 _LEGEND_ENTRIES = 20
 _AXES = {
@@ -29,73 +33,138 @@ _AXES = {
     "start": "pluses at the start",
     "edges": "edges",
 }
+_FAMILIES = {
+    "complete": "complete graph",
+    "bipartite": "complete bipartite graph",
+    "tree": "balanced tree",
+    "random-regular": "random regular graph",
+    "random-tree": "random tree",
+    "erdos-renyi": "Erdős–Rényi graph",
+    "small-world": "small world",
+}
+_PARAMETERS = {"N": "{} vertices", "P": "p = {}", "BRANCHES": "{} branches", "LEGS": "{} legs"}
 
 
-def sweep(rows: Iterable[Row], against: str | None = None) -> Figure:
+def sweep(rows: "Iterable[Row]", against: str | None = None) -> Figure:
     """Draw the rows that `markovkit.sweep.run` returns. Error bars are two standard errors.
 
-    `against` is "vertices", "edges", "rule", "start", or a random graph's "P" or "DEGREE".
+    Where rows are both solved and simulated, a lower panel has the differences in standard errors.
+
+    against: "vertices", "edges", "rule", "start", or a random graph's "P" or "DEGREE".
+
+    >>> import markovkit as mk
+    >>> figure = sweep(mk.sweep.run(["cycle:4..8", "path:4..8"]))
     """
     rows = list(rows)
-    points = [(row, _coordinates(row)) for row in rows if _height(row) is not None]
+    points = [(row, _coordinates(row)) for row in rows if _height(row) < math.inf]
     against = against or _most_varied([place for _, place in points])
     if against not in _AXES:
         raise InputError(f"a sweep is plotted against one of {', '.join(_AXES)}, not {against!r}")
     points = [(row, place) for row, place in points if against in place]
-    figure, axes = new_figure(size=(7.6, 4.6))
     names = [_name_parts(row, against) for row, _ in points]
     shared = [len(set(parts)) == 1 for parts in zip(*names)]
-    series = defaultdict(list)
+    series: dict[str, Series] = defaultdict(list)
     for (row, place), parts in zip(points, names):
         label = ", ".join(part for part, same in zip(parts, shared) if part and not same)
         series[label].append((place[against], row))
 
-    heights = [_height(row) for row, _ in points]
-    positive = [height for height in heights if height > -math.inf]
-    past_floats = max(positive, default=0) > 200
+    has_residuals = any(_residual(row) is not None for row, _ in points)
+    if has_residuals:
+        figure, (axes, bottom) = new_figure(2, 1, (8.4, 6), sharex=True, height_ratios=(3, 1))
+        bottom.axhspan(-2, 2, color="#eeeeee")
+        bottom.axhline(0, color="black", linewidth=0.8)
+        bottom.set_ylabel("simulated − exact,\nin standard errors")
+    else:
+        figure, axes = new_figure(size=(8.4, 4.6))
+        bottom = axes
+    heights = [_height(row) for row, _ in points if _height(row) > -math.inf]
+    past_floats = max(map(abs, heights), default=0) > 200
+    keys = []
     for index, (label, members) in enumerate(series.items()):
         members.sort(key=lambda member: member[0])
-        style = {"color": _COLOURS[index % len(_COLOURS)], "label": plain(label, 44)}
-        marker = _MARKERS[index // len(_COLOURS) % len(_MARKERS)]
-        _draw_series(axes, members, past_floats, marker, style)
+        colour = COLOURS[index % len(COLOURS)]
+        marker = _MARKERS[index // len(COLOURS) % len(_MARKERS)]
+        _draw_series(axes, members, past_floats, colour, marker)
+        keys.append(Line2D([], [], color=colour, marker=marker, label=plain(label, 44)))
+        if residuals := [(x, z) for x, row in members if (z := _residual(row)) is not None]:
+            bottom.plot(*zip(*residuals), marker, color=colour, markersize=4)
 
-    spans_decades = bool(positive) and max(positive) - min(positive) > 1.7
-    is_log = spans_decades and not past_floats
+    is_log = bool(heights) and max(heights) - min(heights) > 1.7 and not past_floats
     if is_log:
         axes.set_yscale("log", nonpositive="mask")
-    _scale_x(axes, np.unique([place[against] for _, place in points]))
-    axes.set_xlabel(_AXES[against])
-    axes.set_ylabel("log₁₀ of expected steps" if past_floats else "expected steps to all plus")
+    _scale_x(bottom, np.unique([place[against] for _, place in points]))
+    bottom.set_xlabel(_AXES[against])
+    quantity = " or ".join(dict.fromkeys(_quantity(row) for row, _ in points))
+    axes.set_ylabel(f"log₁₀ of {quantity}" if past_floats else quantity)
     axes.grid(alpha=0.25)
-    if 1 < len(series) <= _LEGEND_ENTRIES:
-        figure.legend(loc="outside right center", frameon=False, fontsize="small")
-    title = [part for part, same in zip(names[0], shared) if part and same] if names else []
-    hidden = len(rows) - len(points) + (len(heights) - len(positive)) * (is_log or past_floats)
-    notes = ["open marks: simulated, ± 2 standard errors"] * any(row["simulated"] for row in rows)
-    notes += [f"not shown: {hidden:,} infinite, zero or missing"] * bool(hidden)
-    axes.set_title("\n".join(map(plain, [", ".join(title), *notes])), fontsize="medium")
+    keys = (keys if 1 < len(keys) <= _LEGEND_ENTRIES else []) + _kinds([row for row, _ in points])
+    if keys:
+        figure.legend(handles=keys, loc="outside right center", frameon=False, fontsize="small")
+    lines = (
+        [", ".join(part for part, same in zip(names[0], shared) if part and same)] if names else []
+    )
+    if hidden := len(rows) - (len(heights) if is_log or past_floats else len(points)):
+        lines.append(f"not shown: {hidden:,} infinite, zero or missing")
+    axes.set_title("\n".join(map(plain, lines)), fontsize="medium")
     return figure
 
 
-def _draw_series(
-    axes: Any, members: list[tuple[float, Row]], past_floats: bool, marker: str, style: Any
-) -> None:
+def _draw_series(axes: Axes, members: Series, past_floats: bool, colour: str, marker: str) -> None:
+    """Solved values are rings, and a simulated one is a dot, which is black inside a ring."""
     # Several values at one place, as from several seeds, are a cloud and not a curve.
-    is_curve = len({x for x, _ in members}) == len(members)
-    line = {"linestyle": "-" if is_curve else "", "linewidth": 1, "alpha": 1 if is_curve else 0.55}
-    if solved := [(x, row) for x, row in members if row["upper"] is not None]:
-        y = [_height(row) if past_floats else float(row["upper"]) for _, row in solved]
-        axes.plot([x for x, _ in solved], y, marker=marker, markersize=3.5, **line, **style)
-        style, line = style | {"label": None}, line | {"linestyle": ""}
-    if simulated := [
-        (x, row["simulated"], row["stderr"] or 0) for x, row in members if row["simulated"]
-    ]:
-        x, mean, stderr = np.array(simulated).T
-        y, error = (np.log10(mean), stderr / mean / np.log(10)) if past_floats else (mean, stderr)
-        axes.errorbar(x, y, 2 * error, marker=marker, fillstyle="none", capsize=3, **line, **style)
+    line = "-" if len({x for x, _ in members}) == len(members) else ""
+    solved = [
+        (x, _height(row) if past_floats else float(row["upper"]))
+        for x, row in members
+        if row["upper"] is not None
+    ]
+    if solved:
+        (drawn,) = axes.plot(*zip(*solved), color=colour, marker=marker, linestyle=line, lw=1)
+        drawn.set(markersize=7, markerfacecolor="white", markeredgewidth=1.4)
+        colour, line = "black", ""
+    simulated = [
+        (x, row["simulated"], row["stderr"] or 0)
+        for x, row in members
+        if row["simulated"] is not None
+    ]
+    if simulated:
+        x, y, stderr = np.array(simulated).T
+        if past_floats:
+            x, y, stderr = x[y > 0], np.log10(y[y > 0]), stderr[y > 0] / y[y > 0] / np.log(10)
+        axes.errorbar(
+            x,
+            y,
+            2 * stderr,
+            color=colour,
+            marker=marker,
+            ms=2.5,
+            ls=line,
+            lw=0.9,
+            capsize=2,
+            zorder=3,
+        )
 
 
-def _scale_x(axes: Any, places: np.ndarray) -> None:
+def _kinds(rows: "list[Row]") -> list[Line2D]:
+    """The legend's keys for the two kinds of mark."""
+    keys = []
+    if any(row["upper"] is not None for row in rows):
+        keys.append(
+            Line2D([], [], color="grey", marker="o", ms=7, mfc="white", ls="", label="exact")
+        )
+    if any(row["simulated"] is not None for row in rows):
+        label = "simulated, ± 2 standard errors"
+        keys.append(Line2D([], [], color="black", marker="o", ms=2.5, ls="", label=label))
+    return keys
+
+
+def _residual(row: "Row") -> float | None:
+    if row["upper"] is None or row["simulated"] is None or not row["stderr"]:
+        return None
+    return (row["simulated"] - float(row["upper"])) / row["stderr"]
+
+
+def _scale_x(axes: Axes, places: np.ndarray) -> None:
     """Logarithmic if the places crowd toward the low end, as a range with a factor does."""
     if len(places) > 2 and places[0] > 0 and places[-1] > 4 * np.median(places):
         axes.set_xscale("log")
@@ -103,30 +172,36 @@ def _scale_x(axes: Any, places: np.ndarray) -> None:
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
 
 
-def _height(row: Row) -> Any:
-    """The logarithm of the row's time, or None if it has no finite one."""
+def _height(row: "Row") -> float:
+    """The logarithm of the row's value, or inf if it has no finite one."""
     value = row["upper"] if row["upper"] is not None else row["simulated"]
     if value is None or value == math.inf:
-        return None
+        return math.inf
     return row["log10"] or (math.log10(value) if value else -math.inf)
 
 
-def _family(row: Row) -> tuple[str, dict[str, Any]]:
+def _quantity(row: "Row") -> str:
+    if row["quantity"] == "fixation":
+        return "fixation probability"
+    return "expected time" if as_rule(row["rule"]).is_continuous else "expected steps"
+
+
+def _family(row: "Row") -> tuple[str, Mapping[str, object]]:
     if not row["graph_data"]:
         with suppress(InputError):
             return families.parse(row["graph"])
     return "graphs", {}
 
 
-def _coordinates(row: Row) -> dict[str, float]:
-    place = {"vertices": row["vertices"], "edges": row["edges"]}
+def _coordinates(row: "Row") -> dict[str, float]:
+    place: dict[str, object] = {"vertices": row["vertices"], "edges": row["edges"]}
     place |= {key: value for key, value in _family(row)[1].items() if key in _AXES}
     name, _, parameter = row["rule"].partition(":")
     if name in NAMED and parameter:
-        place["rule"] = to_fraction(parameter)
+        place["rule"] = parameter
     if row["start"].isdigit():
-        place["start"] = int(row["start"])
-    return {key: float(value) for key, value in place.items()}
+        place["start"] = row["start"]
+    return {key: float(to_fraction(value)) for key, value in place.items()}
 
 
 def _most_varied(places: list[dict[str, float]]) -> str:
@@ -135,18 +210,24 @@ def _most_varied(places: list[dict[str, float]]) -> str:
     return "edges" if counts[best] < 2 <= counts["edges"] else best
 
 
-def _name_parts(row: Row, against: str) -> tuple[str, str, str]:
-    """The graph, the rule and the start, without the quantity on the axis or any seed."""
+def _name_parts(row: "Row", against: str) -> list[str]:
+    """What sets a row's series apart: all but the quantity on the axis and any seed."""
     family, values = _family(row)
     by_size = against in ("vertices", "edges")
     kept = [
-        f"{key.lower()} {value}"
+        _PARAMETERS.get(key, key.lower() + " {}").format(value)
         for key, value in values.items()
         if key not in (against, "SEED") and (not by_size or key in (*_AXES, "BRANCHES", "LEGS"))
     ]
-    graph = " ".join([family, *kept])
-    if not by_size and "SEED" not in values:
-        graph = row["graph"]
+    graph = _FAMILIES.get(family, family) + (f" ({', '.join(kept)})" if kept else "")
     rule = as_rule(row["rule"]).name
-    start = "" if against == "start" else f"start {row['start']}"
-    return graph, rule.partition(":")[0] if against == "rule" else rule, start
+    is_time = row["quantity"] == "time"
+    return [
+        graph if by_size or values else row["graph"],
+        row["reading"] or "",
+        rule.partition(":")[0] if against == "rule" else rule,
+        "" if against == "start" else f"from {row['start']}",
+        f"until {row['until']}" if is_time else "fixation",
+        f"given {row['given']}" if row["given"] else "",
+        f"fixed {row['fixed']}" if row["fixed"] else "",
+    ]
