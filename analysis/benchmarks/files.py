@@ -6,10 +6,10 @@ Ours reads every entry exactly and checks each row's sum; the peers round to flo
 from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import numpy as np
 from scipy.io import mmread, mmwrite
+from scipy.sparse import csr_array
 
 from analysis.benchmarks import chains
 from analysis.benchmarks.timing import Job
@@ -69,7 +69,7 @@ def _matrix_market_jobs(size: int) -> list[Job]:
         mmwrite(theirs, matrix())
         read_chain(theirs)
 
-    def same(*matrices: Any) -> bool:
+    def same(*matrices: csr_array) -> bool:
         return bool(abs(matrices[0] - matrices[1]).max() < 1e-12)
 
     return [

@@ -133,19 +133,24 @@ def are_sequences(texts: Sequence[str]) -> bool:
     """
     different = set(texts)
     joined, longest = "".join(different), max(map(len, different))
-    letters, recur = len(set(joined)), len(different) < len(texts)
     if longest <= 1:
         return False
     if len(texts) == 1 or re.search(r"\w\s*-*[>→]\s*\w", joined):
         return True
-    is_named = " " in joined or not (joined.isalpha() or joined.isdigit() or letters <= 3)
-    if not recur and re.search("[ ,;]", joined):
-        return True
-    if not recur and (letters <= 5 or len(joined) >= 2 * letters):
-        return True
-    if recur and not is_named and longest >= 5 and 3 * letters <= len(joined) and letters <= 8:
-        return True
-    if recur and (is_named or letters >= 5 or joined.isdigit()):
+    letters = len(set(joined))
+    reuse = len(joined) / letters
+    if len(different) == len(texts):
+        if letters <= 5 or reuse >= 2 or re.search("[ ,;]", joined):
+            return True
+    elif joined.isdigit():
+        if longest <= 4 or longest > 9:
+            return longest > 9
+    elif re.search("[0-9 _]", joined) or (reuse < 2 and len(set(map(len, different))) > 1):
+        return False
+    elif letters <= 4:
+        if reuse >= 3 and longest >= (3 if joined.islower() else 5):  # AAA may be a rating
+            return True
+    elif reuse < 4 or letters > 12:
         return False
     raise InputError(
         f"{shown(texts[0])} could be one state or a sequence of letters. For one sequence of such "

@@ -121,6 +121,8 @@ class Labelled:
 
     def _without_totals(self) -> "Labelled":
         row, column = _last_total(self.rows), _last_total(self.columns)
+        if column is None and row is not None and self.rows[row] in self.columns:
+            column = self.columns.index(self.rows[row])
         if column is not None:
             own, rest = self._split(column)
             if _are_distributions(own + rest):

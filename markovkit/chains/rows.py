@@ -94,7 +94,7 @@ class Entries:
     def advice_to_transpose(self, total: int) -> str:
         """Empty unless the columns come near to the right sum, and far nearer than the rows."""
         values = self.values.floats() if isinstance(self.values, ExactArray) else self.values
-        if values.dtype == object or not 0 < abs(values).max(initial=0) < 1e300:
+        if values.dtype == object or not 0 < float(abs(values).max(initial=0)) < 1e300:
             return ""
         row_miss, column_miss = (  # an empty column is an absorbing state's
             abs(np.bincount(groups, values)[groups] - total).max() / (total or abs(values).max())

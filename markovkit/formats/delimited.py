@@ -15,7 +15,7 @@ import numpy as np
 from markovkit.chains import Chain
 from markovkit.chains.exact_array import ExactArray
 from markovkit.chains.labelled import Labelled, heading_words, list_columns
-from markovkit.chains.labels import Labels, is_total
+from markovkit.chains.labels import Labels, as_integer, is_total
 from markovkit.chains.states import distinct, shown
 from markovkit.errors import InputError
 from markovkit.files import PathLike, spreadsheet_text
@@ -85,8 +85,10 @@ class _Reader:
         opening = list(islice(self._rows, 2 * _TITLE_ROWS))
         for top, (_, headings) in enumerate(opening[:_TITLE_ROWS]):
             below = [row for _, row in opening[top + 1 :]]
-            if below and (columns := _list_header(headings, below, self.rates)):
-                return self._list(Cells.of(flatten(opening[top:], self._rows)), *columns)
+            if below and _heads_a_list(headings, below, self.rates):
+                if len(below[0]) == len(headings) + 1 and below[0][0] == "1" and below[0][-1]:
+                    headings.insert(0, "")  # R gives its row numbers no heading
+                return self._list(Cells.of(flatten(opening[top:], self._rows)))
         return self._matrix(list(starmap(Row, flatten(opening, self._rows))))
 
     def _matrix(self, rows: list[Row]) -> Labelled:
@@ -105,9 +107,11 @@ class _Reader:
         places = np.divmod(np.arange(len(texts)), width)
         return self._labelled(labels[:height], (header or labels)[:width], *places, texts)
 
-    def _list(self, table: Cells, source: int, target: int, value: int | None) -> Labelled:
+    def _list(self, table: Cells) -> Labelled:
         """Row 0 is the header."""
-        headings, sources, targets = table.row(0), table.column(source), table.column(target)
+        headings = table.row(0)
+        source, target, value = list_columns(headings, self.rates) or (0, 1, None)
+        sources, targets = table.column(source), table.column(target)
         end = len(table)
         while end > 1 and not (sources[end - 1] and targets[end - 1]):
             first, *others = filter(None, table.row(end - 1))
@@ -179,25 +183,23 @@ class _Reader:
                 )
 
 
-def _list_header(
-    headings: list[str], below: list[list[str]], rates: bool
-) -> tuple[int, int, int | None] | None:
+def _heads_a_list(headings: list[str], below: list[list[str]], rates: bool) -> bool:
     """A matrix can have states called start and end too, but it has numbers under them."""
     if not (columns := list_columns(headings, rates)):
-        return None
-    if len(below[0]) == len(headings) + 1 and below[0][0] == "1" and below[0][-1]:
-        headings.insert(0, "")  # R gives its row numbers no heading
-        columns = list_columns(headings, rates) or columns
-    ends = [row[k] for row in below for k in columns[:2] if k < len(row)]
-    if not all(is_entry(cell) or cell in ZEROS for cell in ends):
-        return columns
+        return False
     names = {headings[k].lower() for k in columns[:2]}
     if names in ({"from", "to"}, {"source", "target"}) and columns[2] is not None:
-        return columns
-    has_side = any(row[0] in headings[1:] and not is_entry(row[0]) for row in below)
-    is_square = columns[2] is None and len(below) == 2
-    are_integers = all(re.fullmatch(r"(-?[0-9]+(\.0)?)?", cell) for cell in ends)
-    return columns if are_integers and not has_side and not is_square else None
+        return True
+    rows = [row for row in below if sum(map(bool, row)) > 1]
+    if all((first := next(filter(None, row))) in headings and not is_entry(first) for row in rows):
+        return False
+    ends = [row[k] for row in rows for k in columns[:2] if k < len(row)]
+    if not all(is_entry(cell) or cell in ZEROS for cell in ends):
+        return True
+    could_be_states = all(map(str.isalpha, names)) or columns[2] is None
+    if could_be_states and len(rows) == sum(map(bool, headings)):
+        return False
+    return all(isinstance(as_integer(cell), int) for cell in ends if cell)
 
 
 def read_name(cell: str) -> int | str:

@@ -78,7 +78,8 @@ def _without_titles(rows: list[Row]) -> tuple[Row | None, list[Row]]:
         is_over_text = is_over_text and (first == 0 or _is_text(rows[first - 1]) or stands_apart)
         if not (_is_text(row) or (not is_entry(filled[0]) and (stands_apart or is_over_text))):
             break
-        if len(filled) > 1 or not above or len(_filled(above)) == 1:
+        is_label = first + 1 < end and filled[0] in rows[first + 1].cells
+        if len(filled) > 1 or is_label or not above or len(_filled(above)) == 1:
             above = row
         first += 1
     while first < end and _is_text(note := rows[end - 1]):
@@ -94,19 +95,23 @@ def _is_header(body: list[Row], sums_are_one: bool) -> bool:
     labels, margin = _filled(top), _margin(body)
     if not rest or len(set(labels[1:])) < len(labels) - 1:
         return False
+    side = _column(rest, margin)
+    is_shorter = len(top.cells) == len(rest[0].cells) - 1  # as R writes it
+    if is_shorter and _could_label(side) and set(map(likeness, side)) <= set(map(likeness, labels)):
+        return True
     for k in (_start(top), _end(top) - 1):
         if not is_entry(top.cells[k]) and not is_missing(top.cells[k]):
             others = top.cells[:k] + top.cells[k + 1 :]
             if _could_label(column := _column(rest, k)) and _share(column, others):
-                return _same(column, others) or not _are_distributions(row.cells for row in body)
-    side = _column(rest, margin)
+                entries = (row.cells[:k] + row.cells[k + 1 :] for row in body)
+                return _same(column, others) or not _are_distributions(entries)
     if _could_label(side) and _start(top) > margin:
         return _is_header_over_side(body, labels, side, sums_are_one)
-    if _could_label(side) and len(top.cells) == len(rest[0].cells) - 1:  # as R writes it
-        return set(map(likeness, side)) <= set(map(likeness, labels))
     if _could_label(side) and labels[0] == "0" and _same(labels[1:], side):  # as MATLAB needs it
         inner = [row.cells[margin + 1 :] for row in rest]
         return _are_distributions(inner) and not all(_are_integers(_filled(row)) for row in rest)
+    if "" in top.cells[_start(top) : _end(top)]:
+        return False
     if len(labels) != len(rest) or len(set(labels)) < len(labels) or len(labels) < 2:
         return False
     if not all(map(is_entry, labels)):
@@ -159,7 +164,7 @@ def _under(above: Row, body: list[Row]) -> Layout | None:
         return None
     at = _side_under(above, body)
     if at is None:
-        is_square = len(body) == _count_states(cells[left:right])
+        is_square = _is_square(body, cells[left:right])
         return (
             Layout(body, left, right, None, cells[left:right])
             if is_square and left <= _margin(body)
@@ -176,7 +181,7 @@ def _under(above: Row, body: list[Row]) -> Layout | None:
     is_index = _is_index(side, gaps=True) and set(map(as_integer, side)).isdisjoint(
         map(as_integer, header)
     )
-    if is_index and len(body) == _count_states(header):
+    if is_index and _is_square(body, header):
         return Layout(body, left, right, None, header, corner)
     return Layout(body, left, right, side, header, corner)
 
@@ -215,14 +220,18 @@ def _side_under(above: Row, body: list[Row]) -> int | None:
     if all(outside):
         return left - 1
     is_numbered = _is_index(_column(body, left)) and not _are_distributions(r.cells for r in body)
-    return left if is_numbered and len(body) == _count_states(cells[left + 1 : right]) else None
+    return (
+        left
+        if is_numbered and right > left + 1 and _is_square(body, cells[left + 1 : right])
+        else None
+    )
 
 
 def _without_header(body: list[Row], sums_are_one: bool) -> Layout:
     margin, used = _margin(body), max(map(_end, body))
     width = min(len(row.cells) for row in body)
     first, last = _column(body, margin), _column(body, used - 1)
-    size = _count_states(first)
+    size = len(body) - 1 if is_total(first[-1]) and used - margin <= len(body) else len(body)
     is_numbered = sums_are_one and _are_integers(first) and _could_label(first)
     has_side = all(first) and (is_numbered or not all(map(is_entry, first)))
     if has_side and used <= margin + 1 + size <= width:
@@ -292,8 +301,9 @@ def _names(above: Row, row: Row) -> bool:
     return _filled(row)[0] in above.cells[1:]
 
 
-def _count_states(labels: list[str]) -> int:
-    return len(labels) - (len(labels) > 1 and is_total(labels[-1]))
+def _is_square(body: list[Row], header: list[str]) -> bool:
+    """Is there a row for each column, but perhaps for one of totals?"""
+    return len(body) == len(header) or (len(body) == len(header) - 1 and is_total(header[-1]))
 
 
 def _could_label(cells: list[str]) -> bool:

@@ -42,6 +42,9 @@ def walks(matrix, runs, length, seed):
         [*"aabab", None, *"bba"],
         np.array([0, 0, 1, 0, 1, np.nan, 1, 1, 0]),
         pd.Series([*"aabab", pd.NA, *"bba"], dtype="string"),
+        ["off", "off", "on", "off", "on", "on", "off"],
+        ["s1", "s1", "s2", "s1", "s2", "s2", "s1"],
+        ["active" if letter == "a" else "inactive" for letter in "aababba"],
         "aababba",
         LONG.sample(frac=1, random_state=1),
         LONG.assign(time=pd.to_datetime([f"2024-0{t + 1}-01" for t in LONG.time])),
@@ -108,6 +111,7 @@ def test_files_that_are_refused(tmp_path, text, message):
     [
         ([], {}, "nothing to fit"),
         (["AA", "Aa", "AA"], {}, "one state or a sequence"),
+        (["abcde", "abcde", "edcba", "aabbcc", "ddeeaa"], {}, "one state or a sequence"),
         ([(1, 2), (2, 1)], {}, "states or sequences"),
         ("missing.csv", {}, "cannot read"),
         ("ab", {"rates": True}, "need the time"),

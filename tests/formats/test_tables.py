@@ -97,6 +97,10 @@ def test_a_file_as_saved_gives_the_clean_chain(read, text, states, saved):
         ("col_0,1,2,3\nrow_0,,,\n1,.5,.25,.25\n2,.125,.875,0", [1, 2, 3]),
         (",,To,,\n,,a,b,c\nFrom,a,.5,.25,.25\n,b,.125,.875,0\n,c,0,0,1", ["a", "b", "c"]),
         (",a,b,c,note\na,.5,.25,.25,dry\nb,.125,.875,0,\nc,0,0,1,", ["a", "b", "c"]),
+        ("start,end,n\nstart,.5,.25,.25\nend,.125,.875,0\nn,0,0,1", ["start", "end", "n"]),
+        ("a,b,All\n" + PLAIN, ["a", "b", "All"]),
+        (",All,b,a\na,.25,.25,.5\nb,0,.875,.125\nAll,1,0,0", ["a", "b", "All"]),
+        ("a,1,x\na,.5,.25,.25\n1,.125,.875,0\nx,0,0,1", ["a", 1, "x"]),
         (",AA,Aa,aa\nAA,.5,.25,.25\nAa,.125,.875,0\naa,0,0,1", ["AA", "Aa", "aa"]),
         (",start,end,n\nstart,.5,.25,.25\nend,.125,.875,0\nn,0,0,1", ["start", "end", "n"]),
         ("To,From,p\n0,0,.5\n1,0,.25\n2,0,.25\n0,1,1/8\n1,1,7/8\n2,2,1", NUMBERS),
@@ -255,13 +259,14 @@ LINES = ["sun,sun,2", "sun,rain,1", "sun,snow,1", "rain,sun,1", "rain,rain,7"]
         "fromState,toState,Value",
     ],
 )
-@pytest.mark.parametrize("form", ["plain", "index", "R", "total", "margins"])
+@pytest.mark.parametrize("form", ["plain", "index", "R", "total", "margins", "indented"])
 def test_lists(read, header, form):
     numbered = [f"{k},{line}" for k, line in enumerate(LINES, 1)]
     margins = ["sun,Sum,4", "rain,Sum,8", "Sum,sun,3", "Sum,rain,8", "Sum,snow,1", "Sum,Sum,12"]
     lines = {
         "plain": [header, *LINES],
         "index": ["," + header, *numbered],
+        "indented": ["," + line for line in (header, *LINES)],
         "R": [header, *numbered],
         "total": ["Counts, 2024", header, *LINES, "Total,,12", "Source: us"],
         "margins": [header, *LINES, *margins],
