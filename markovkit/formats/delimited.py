@@ -28,6 +28,7 @@ from markovkit.formats.table_arrays import Cells
 from markovkit.formats.tables import Row, open_table
 
 _TITLE_ROWS = 10
+_LIST_WIDTH = 100  # columns; a wider table is a matrix
 _INTEGER = re.compile("0|-?[1-9][0-9]{0,99}")
 _THOUSANDS = re.compile(r"[1-9][0-9]{0,2}[.,][0-9]{3}")
 _DATE = re.compile(r"[0-9]{1,2}[-. ]+[A-Za-z]{3}|[A-Za-z]{3}-[0-9]{2}|([0-9]+[-/.]){2}[0-9 :]+")
@@ -185,7 +186,7 @@ class _Reader:
 
 def _heads_a_list(headings: list[str], below: list[list[str]], rates: bool) -> bool:
     """A matrix can have states called start and end too, but it has numbers under them."""
-    if not (columns := list_columns(headings, rates)):
+    if sum(map(bool, headings)) > _LIST_WIDTH or not (columns := list_columns(headings, rates)):
         return False
     names = {headings[k].lower() for k in columns[:2]}
     if names in ({"from", "to"}, {"source", "target"}) and columns[2] is not None:

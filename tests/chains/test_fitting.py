@@ -190,8 +190,7 @@ def test_the_order_test_agrees_with_scipy():
     assert fit("aabb" * 30).order_test().p_value < 1e-9 and "no test" in str(fit("ab").order_test())
 
 
-def test_the_command(tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr("markovkit.cli.main.COMMANDS", ("fit",))
+def test_the_command(tmp_path, capsys):
     (path := tmp_path / "data.txt").write_text("1 1 2 1 2\n2 2 1 3\n")
     arguments = ["fit", str(path), "-o", str(tmp_path / "fitted.csv")]
     assert run([*arguments, "--target", "3", "--start", "1", "--json"]) == 0
