@@ -63,11 +63,11 @@ Step = Callable[[Case, Path], object]
 
 _SERVED = "s1=1 & !(s=1 & a=1)"
 CROWDS = Case("crowds", "TotalRuns=5,CrowdSize=15", "P=? [F observe0>1]", "observe0>1")
-LARGE = replace(CROWDS, constants="TotalRuns=5,CrowdSize=17")  # a million states
 TANDEM = Case("tandem", "c=255", 'R{"customers"}=? [S]', reward="customers")
 WAITING = Case("polling.13", "", f"S=? [{_SERVED}]", reward=_SERVED)
 FIRST = Case("polling.13", "", "P=? [!(s=2 & a=1) U (s=1 & a=1)]", "s=1 & a=1", "s=2 & a=1")
 PREMIUM = Case("cluster", "N=128", 'S=? ["premium"]', reward="premium")
+LARGE = replace(PREMIUM, constants="N=168")  # a million states
 DANGER = Case("embedded", "MAX_COUNT=8", 'R{"danger"}=? [F "down"]', "down", reward="danger")
 FAILURE = Case("embedded", "MAX_COUNT=8", 'P=? [!"down" U "fail_io"]', "fail_io", "down")
 DROP = Case("cluster", "N=64", 'P=? [F<=2000 !"minimum"]', "!minimum", time=2000)
@@ -194,7 +194,6 @@ def jobs(models: Path) -> Iterator[Job]:
         usual = job("Default", case, our_solve, "Storm, unproven", default, 2)
         yield replace(usual, group="Against Storm's default, in continuous time")
         yield job("Sound", case, our_solve, "Storm, sound", sound, 5)
-    yield job("Read DRN", PREMIUM, our_read, "Storm", storm_read, 0.33)
     yield job("Command", PREMIUM, our_command, "Storm's sound solve alone", sound, 2)
     yield job("Default", CROWDS, our_solve, "Storm, unproven", default, 2)
     yield job("Sound", CROWDS, our_solve, "Storm, sound", sound, 2)

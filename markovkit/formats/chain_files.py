@@ -4,6 +4,7 @@ import gzip
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from markovkit import progress
@@ -18,30 +19,40 @@ from markovkit.formats.stored_orbits import is_old_lumped_export, mark_orbits
 
 MAX_TABLE_STATES = 10_000
 
+Writer = Callable[[Chain, Path, bool], Contents]  # the flag asks for a sparse table
+
 
 @dataclass(frozen=True)
 class Format:
     suffix: str
     read: Callable[[Path, Reading], Chain] | None  # None leaves it to the reader of tables
-    write: Callable[[Chain, Path, bool], Contents]  # the flag asks for a sparse table
+    write: Writer
     keeps: tuple[str, ...] = ()
 
 
-_ALL = ("labels", "variables", "rewards")
+def _write_table(separator: str, chain: Chain, path: Path, sparse: bool) -> Contents:
+    return {path: delimited.write(chain, separator, sparse)}
+
+
+def _write_whole(lines: Callable[[Chain], Iterable[str]]) -> Writer:
+    return lambda chain, path, _: {path: lines(chain)}
+
+
+def _write_explicit(storm: bool) -> Writer:
+    return lambda chain, path, _: explicit.write(chain, path, storm)
+
+
+_SETS = ("labels", "variables")
+_ALL = (*_SETS, "rewards")
 
 FORMATS = {
-    "csv": Format(".csv", None, lambda c, path, sparse: {path: delimited.write(c, ",", sparse)}),
-    "tsv": Format(".tsv", None, lambda c, path, sparse: {path: delimited.write(c, "\t", sparse)}),
-    "mtx": Format(
-        ".mtx",
-        matrix_market.read,
-        lambda c, path, _: {path: matrix_market.write(c)},
-        ("labels", "variables"),
-    ),
-    "prism": Format(".tra", explicit.read, lambda c, path, _: explicit.write(c, path, False), _ALL),
-    "storm": Format(".tra", explicit.read, lambda c, path, _: explicit.write(c, path, True), _ALL),
-    "drn": Format(".drn", drn.read, lambda c, path, _: {path: drn.write(c)}, _ALL),
-    "latex": Format(".tex", None, lambda c, path, _: {path: [to_latex(c)]}),
+    "csv": Format(".csv", None, partial(_write_table, ",")),
+    "tsv": Format(".tsv", None, partial(_write_table, "\t")),
+    "mtx": Format(".mtx", matrix_market.read, _write_whole(matrix_market.write), keeps=_SETS),
+    "prism": Format(".tra", explicit.read, _write_explicit(storm=False), keeps=_ALL),
+    "storm": Format(".tra", explicit.read, _write_explicit(storm=True), keeps=_ALL),
+    "drn": Format(".drn", drn.read, _write_whole(drn.write), keeps=_ALL),
+    "latex": Format(".tex", None, _write_whole(lambda chain: [to_latex(chain)])),
 }
 
 # Of two formats with one suffix, the first is the default.

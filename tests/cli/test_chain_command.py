@@ -198,3 +198,10 @@ def test_converting_says_that_rewards_are_lost(shell, queue):
 )
 def test_bad_questions_about_rates(shell, queue, options, message):
     assert message in shell(f"{queue} {options}", status=2).err
+
+
+def test_states_without_a_row_are_named(shell):
+    Path("list.csv").write_text("from,to,p\nsunny,sunny,1/2\nsunny,SUNNY,1/2\n")
+    assert "--absorbing" in shell("chain list.csv", status=2).err
+    assert shell.json("chain list.csv --absorbing SUNNY")["made_absorbing"] == ["SUNNY"]
+    assert "closed class" in shell("chain list.csv --absorbing SUNNY").out
