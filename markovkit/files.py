@@ -10,7 +10,6 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 from markovkit.errors import InputError
 from markovkit.machine import require_memory
@@ -64,14 +63,14 @@ def read_text(path: PathLike) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
-def parse_json(text: str, what: str) -> Any:
+def parse_json(text: str, what: str) -> object:
     """Numbers stay text, so that no digit is lost to a float. A repeated key is refused.
 
     A line that begins with # or // is a comment.
     """
     text = _COMMENT_LINE.sub("", text)
 
-    def without_repeats(items: list[tuple[str, Any]]) -> dict[str, Any]:
+    def without_repeats(items: list[tuple[str, object]]) -> dict[str, object]:
         if repeated := [key for key, count in Counter(k for k, _ in items).items() if count > 1]:
             raise InputError(f"{what} lists {repeated[0]!r:.60} twice")
         return dict(items)
