@@ -135,9 +135,8 @@ def sweep(
     unanswered = [row for row in rows if row["status"] not in ("ok", "disagree")]
     if plot and len(unanswered) < len(rows):
         from markovkit import plots
-        from markovkit.plots.sweep import sweep as draw
 
-        plots.save(draw(rows), plot)
+        plots.save(plots.sweep(rows), plot)
     if unanswered:
         count = f"{len(unanswered):,} of {len(rows):,} jobs gave no answer; their rows say why."
         reasons = dict.fromkeys(f"  {row['graph']}: {row['message']}" for row in unanswered)

@@ -96,6 +96,10 @@ def test_an_exported_matrix_gives_the_same_time(shell, output):
         "simulate cycle:5 --runs 200 --plot",
         "simulate cycle:5 --runs 2 --start worst --space-time",
         "matrix cycle:4 --plot",
+        "fixation star:4 --rule moran-db:2 --plot",
+        "share path:3 --rule sir:1 --at 0..2..0.5 --runs 20 --plot",
+        "simulate path:3 --rule sir:1 --runs 2 --max-steps 2.5 --space-time",
+        "tail path:3 --rule sis:1 --time 1.5 --plot",
     ],
 )
 def test_plots(shell, command):

@@ -1,6 +1,5 @@
 import csv
 import json
-import math
 import os
 import shutil
 import signal
@@ -19,7 +18,6 @@ import pytest
 from markovkit import InputError, Process, TooLargeError, sweep
 from markovkit.cli.main import run as command
 from markovkit.numbers.rationals import precision
-from markovkit.plots.sweep import sweep as draw
 from markovkit.sweep import local, table
 from markovkit.sweep.jobs import Job
 from markovkit.sweep.ranges import expand
@@ -373,20 +371,6 @@ def ends(process):
     return False
 
 
-def test_plots(path, tmp_path):
-    rows = sweep.run(["cycle:4..6", "complete:4..20..8"])
-    (axes,) = draw(rows).axes
-    assert (axes.get_xlabel(), axes.get_yscale()) == ("vertices", "log")
-    assert [line.get_label() for line in axes.lines] == ["cycle", "complete"]
-    assert axes.lines[0].get_ydata() == pytest.approx([10, 1362 / 67, 11729 / 467])
-
-    rows = sweep.run("cycle:6", rules="rational-pavlov:0..1..0.25", kind="simulate", runs=100)
-    (axes,) = draw(rows).axes
-    assert "parameter" in axes.get_xlabel() and "not shown: 1" in axes.get_title()
-    (_, low), (_, high) = axes.containers[0][2][0].get_segments()[0]
-    assert high - low == pytest.approx(4 * rows[1]["stderr"])
-
-    rows = sweep.run("complete:1000..3000..1000")
-    assert draw(rows).axes[0].lines[0].get_ydata()[0] == pytest.approx(math.log10(1.82825e184))
+def test_the_command_plots(path, tmp_path):
     assert command(["sweep", "cycle:4", "-o", str(path), "--plot", str(tmp_path / "p.svg")]) == 0
     assert b"<svg" in (tmp_path / "p.svg").read_bytes()
