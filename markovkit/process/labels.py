@@ -32,7 +32,8 @@ class Labels(Sequence[Label]):
 
     def __init__(self, space: Space) -> None:
         self.space, self._model = space, space.model
-        self._page_size = max(_LISTED_LETTERS // space.model.graph.order, 1)
+        length = 64 if space.is_counted else space.model.graph.order
+        self._page_size = max(_LISTED_LETTERS // length, 1)
 
     def __len__(self) -> int:
         return self.space.size

@@ -102,7 +102,10 @@ class Space:
 
     def mask(self, end: End) -> np.ndarray:
         """Where an end has come that is not `closed`. Its vertices must be among the marks."""
-        if end.is_counted:
+        letters = range(len(self.model.letters))
+        if end.is_counted and math.comb(self.model.free + letters[-1], letters[-1]) > self.size:
+            return end.at_counts(np.column_stack([self.counts(s) for s in letters]))
+        if end.is_counted:  # each tally once
             return end.at_counts(self.coding.all_tallies(self.model.free))[self.ranks]
         wanted = {self.twins.class_of(vertex): letter for vertex, letter in end.vertices.items()}
         right = {c: self.coding.tallies_of(c)[:, letter] for c, letter in wanted.items()}

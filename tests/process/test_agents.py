@@ -12,7 +12,7 @@ import pytest
 import sympy
 
 from markovkit import InputError, PrecisionError, Process, Rule, TooLargeError
-from markovkit.process import irrational, lumped
+from markovkit.process import irrational, lumped, orbits
 
 MAJORITY = {"XY": "XB", "YX": "YB", "XB": "XX", "YB": "YY"}
 CHASE = {"AB": {"AA": Fraction(3, 2), "BA": Fraction(1, 3)}, "BB": {"AB": Fraction(2)}}
@@ -82,6 +82,10 @@ def assert_rows(chain, rows):
 def agree(ask, truth):
     bounds = ask(exact=False)
     assert ask(exact=True) == truth and truth in bounds and bounds.within(1e-9)
+
+
+def overlap(first, second):
+    return first.lower <= second.upper and second.lower <= first.upper
 
 
 @cache
@@ -178,11 +182,35 @@ def test_the_stencil_against_brute_force(name, monkeypatch):
     ends = [f"{s}>={8 - list(fixed.values()).count(s)}" for s in (first, second)]
     means = stored.hitting_time(few | many, rtol=1e-12)
     found = process.absorption_times(until=" | ".join(ends))
-    assert all(found[w].lower <= x.upper and x.lower <= found[w].upper for w, x in means.items())
-    chance = stored.hitting_probability(few, dict.fromkeys(rows, 1 / 256), avoid=many, rtol=1e-12)
+    assert all(overlap(found[word], mean) for word, mean in means.items())
+    uniform = dict.fromkeys(rows, 1 / 256)
+    chance = stored.hitting_probability(few, uniform, avoid=many, rtol=1e-12)
     found = process.hitting_probability(ends[0], "random", avoid=ends[1])
-    assert found.lower <= chance.upper and chance.lower <= found.upper
+    assert overlap(found, chance)
+    if chance != 0:
+        time = stored.hitting_time(few, uniform, avoid=many, conditional=True, rtol=1e-12)
+        assert overlap(
+            process.absorption_time("random", until=" | ".join(ends), given=ends[0]), time
+        )
+    assert overlap(means[process.state_of("worst", until=" | ".join(ends))], means.max())
     assert "unstored" in vars(process._questions.lumped())
+
+
+@pytest.mark.parametrize("name", ["sir", "moran-db", "three letters"])
+def test_a_search_from_the_start_under_a_group_that_is_not_listed(name, monkeypatch):
+    monkeypatch.setattr(orbits, "LISTED_ELEMENTS", 1)
+    monkeypatch.setattr(lumped, "_SYMBOLIC_STATES", 0)
+    graph = nx.wheel_graph(6)
+    process, rows = both(name, graph, {0: Process(graph, RULES[name][0]).rule.letters[0]})
+    start, means = sorted(rows)[4], oracle.mean_times(rows, oracle.closed(rows))
+    agree(partial(process.absorption_time, start, until="closed"), means[start])
+    assert_rows(process.chain(), rows)
+
+
+def test_a_rule_under_which_nothing_happens():
+    process = Process("cycle:16", Rule({}, states="AB", rates=True))
+    assert process.absorption_time("all A") == 0 and 1 in process.share("A", 1, "all A")
+    assert Process("path:15", process.rule).absorption_time("worst", until="A=0").is_infinite
 
 
 def test_known_values():
@@ -229,6 +257,8 @@ def test_symbols_give_functions():
     assert Process("star:6", Rule.moran_db(r)).fixation_probability().subs(r, 2) == Fraction(
         55, 216
     )
+    outbreak = Process("path:2", Rule.sir(r))
+    assert outbreak.time_in("I", "IS")[1] == outbreak.final_count("R")[2] == r / (r + 1)
     assert Process("complete:4", Rule.sis(r)).absorption_time().subs(r, 1) == Fraction(17, 2)
 
 
