@@ -19,7 +19,7 @@ from markovkit.machine import in_parallel, thread_count
 from markovkit.process.chances import Number
 from markovkit.process.orbits import SIMULATE, Orbits
 from markovkit.process.symmetries import Symmetries, least_after, lowered, move_to
-from markovkit.process.terms import Change, Terms
+from markovkit.process.terms import Terms
 
 Rows = tuple[np.ndarray, np.ndarray, np.ndarray]  # indptr, indices and values
 
@@ -36,7 +36,7 @@ class Builder:
             (numbers[t.move], t.start, len(t.slots), *t.slots[0], *t.slots[-1]) for t in terms.terms
         ]
         self._terms = np.array(rows, np.int64).reshape(-1, 7)
-        nothing = Change(0, 0, 0)
+        nothing = (0, 0, 0)
         parts = [(*move, nothing, nothing)[:2] for move in terms.moves]
         self._moves = np.array([[*map(self._coding.change_at, both)] for both in parts], np.int64)
         self._is_positive = np.arange(len(terms.values)).clip(max=1)
@@ -87,9 +87,12 @@ class Builder:
 
     def _largest_weight(self, values: np.ndarray) -> int:
         sizes, bounds = self._coding.sizes.tolist(), dict.fromkeys(self.terms.moves, 0)
-        for move, slots, start, length in self.terms.terms:
-            largest = int(values[self.terms.kinds[start : start + length]].max())
-            bounds[move] += largest * math.prod(sizes[twin_class] for twin_class, _ in slots)
+        tables = {
+            term.start: slice(term.start, term.start + term.length) for term in self.terms.terms
+        }
+        largest = {start: int(values[self.terms.kinds[at]].max()) for start, at in tables.items()}
+        for move, slots, start, _ in self.terms.terms:
+            bounds[move] += largest[start] * math.prod(sizes[c] for c, _ in slots)
         return max(bounds.values(), default=0)
 
     @cached_property

@@ -31,7 +31,7 @@ _FORMULA_BYTES = 1000  # for each entry of a symbolic chain
 _SYMBOLIC_STATES, _SYMBOLIC_COUNTS = 250, 2000  # on any graph, and on a complete one
 _STENCIL_GAIN = 6  # a stored state takes about as long as this many of a stencil
 _STENCIL_ORDERS = range(15, 35)
-_FEWEST_SEARCHED = 256
+_NOT_SEARCHED = 2**12  # so many states are built sooner than a search would tell
 
 
 class Lumped:
@@ -70,7 +70,7 @@ class Lumped:
     def reachable(self, codes: np.ndarray) -> "Lumped":
         """The part that these codes lead to, if a short search shows that it is much smaller."""
         size = self.space.orbits.fewest
-        if self._is_built or size <= _SYMBOLIC_STATES:
+        if self._is_built or size <= (_SYMBOLIC_STATES if self.is_symbolic else _NOT_SEARCHED):
             return self
         if self.terms.is_irreversible:
             most = min(size // 8, 2**22)
@@ -78,7 +78,7 @@ class Lumped:
             most = min(size // 256, 2**17)
         else:
             return self
-        found = self._builder.reachable(codes, max(most, _FEWEST_SEARCHED))
+        found = self._builder.reachable(codes, max(most, _SYMBOLIC_STATES))
         return self if found is None else Lumped(self.space.only(found), self.terms)
 
     # Sizes

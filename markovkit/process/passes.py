@@ -137,9 +137,10 @@ class _Reader:
 
     def _summed(self, move: Move, terms: list[Term]) -> Iterator[_Table]:
         """One vertex changes through any of its arcs. Neighbours that act alike are counted."""
+        ((vertex, _, _),) = move
         effects: dict[int, list[Fraction]] = defaultdict(lambda: [Fraction(0)] * 2)
         for term in terms:
-            ((other, letter),) = (slot for slot in term.slots if slot[0] != move[0].twin_class)
+            ((other, letter),) = ((v, s) for v, s in term.slots if v != vertex)
             bit, value = self.bits[other], self.terms.values[self.terms.kinds[term.start]]
             effects[bit][self.letters.index(letter) if bit else 0] += value
         alike: dict[tuple[Fraction, ...], list[int]] = defaultdict(list)

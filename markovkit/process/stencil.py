@@ -141,8 +141,8 @@ def _falling_letters(terms: Terms, coding: Coding) -> tuple[int, int]:
     codes = np.random.default_rng(0).integers(coding.count, size=_SAMPLE)
     flows = [0, 0]
     for move, weights in zip(terms.moves, terms.weigh(coding.tallies(codes))):
-        if move:
-            flows[move[0].after] += weights.sum()
+        for _, _, letter in move[:1]:
+            flows[letter] += weights.sum()
     return (0, 1) if flows[0] > flows[1] else (1, 0)
 
 

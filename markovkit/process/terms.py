@@ -15,7 +15,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import product
 from typing import NamedTuple
 
@@ -35,14 +35,10 @@ _MAX_TABLE = 2**28
 _LONGEST_DENOMINATOR = 2**512
 
 
-class Change(NamedTuple):
-    twin_class: int
-    before: int
-    after: int
-
-
-Slot = tuple[int, int]
+Slot = tuple[int, int]  # a class and a letter
+Change = tuple[int, int, int]  # a class, the letter before, and the letter after
 Move = tuple[Change, ...]
+_Arc = tuple[int, int, tuple[int, int], int, int]  # letters, outcome, weight, the tail's outflow
 
 
 class Term(NamedTuple):
@@ -111,8 +107,8 @@ class Terms:
     def is_irreversible(self) -> bool:
         """Can a vertex take a letter from which it never gets back to the one before?"""
         leads = np.eye(self.strides.shape[2], dtype=bool)
-        for change in (change for move in self.moves for change in move):
-            leads[change.before, change.after] = True
+        for s, t in {(s, t) for move in self.moves for _, s, t in move}:
+            leads[s, t] = True
         leads = np.linalg.matrix_power(leads, len(leads))
         return bool((leads != leads.T).any())
 
@@ -136,8 +132,8 @@ class _Writer:
         self.length += len(kinds)
         return self.length - len(kinds)
 
-    def _constant(self, move: Move, slots: tuple[Slot, ...], value: Number) -> Term:
-        return Term(move, slots, self._add_table(np.array([self._kind(value)], np.int32)), 1)
+    def _add_value(self, value: Number) -> int:
+        return self._add_table(np.array([self._kind(value)], np.int32))
 
     def _held_by(self, a: int) -> Sequence[int]:
         letter = self.fixed[a]
@@ -148,35 +144,46 @@ class _Writer:
         return self.sizes[b] - 1 if a == b else self.sizes[b]
 
     def _move(self, *changes: Change) -> Move:
-        real = (c for c in changes if c.before != c.after and self.fixed[c.twin_class] is None)
+        real = [(a, s, t) for a, s, t in changes if s != t and self.fixed[a] is None]
         return tuple(sorted(real))
 
     # Pair rules
 
     def pair_terms(self) -> Iterator[Term]:
-        rule = self.rule
-        outflows = [
-            self.loops[a] + sum(self.weights[a][b] * self._others(a, b) for b in self.classes)
-            for a in self.classes
-        ]
+        rule, outflows = self.rule, list(map(self._outflow, self.classes))
         total = sum(size * outflow for size, outflow in zip(self.sizes, outflows))
         unit = self.model.graph.unit if rule.is_continuous else Fraction(1, total)
-        sums: dict[tuple[Move, tuple[Slot, ...]], Number] = defaultdict(Fraction)
-        for a in self.classes:
-            for s in self._held_by(a):
-                if rule.fitness:  # a tail that draws its loop, or has no arc, changes nothing
-                    unit = rule.fitness[s] / max(outflows[a], 1)
-                    sums[(), ((a, s),)] += unit * (self.loops[a] if outflows[a] else 1)
-                for b in (b for b in self.classes if self.weights[a][b]):
-                    arc = unit * self.weights[a][b]
-                    for t in self._held_by(b):
-                        slots = tuple(sorted([(a, s), (b, t)]))
-                        for (c, d), chance in rule.pairs[s, t].items():
-                            move = self._move(Change(a, s, c), Change(b, t, d))
-                            sums[move, slots] += arc * chance
-        for (move, slots), value in sums.items():
-            if value != 0:
-                yield self._constant(move, slots, value)
+
+        def value(s: int, t: int, outcome: tuple[int, int], weight: int, outflow: int) -> Number:
+            share = rule.fitness[s] / outflow if rule.fitness else unit
+            return share * weight * rule.pairs[s, t][outcome]
+
+        @cache  # most arcs are alike
+        def start(arcs: tuple[_Arc, ...]) -> int:
+            return self._add_value(sum((value(*arc) for arc in arcs), Fraction(0)))
+
+        ways: dict[tuple[Move, tuple[Slot, ...]], list[_Arc]] = defaultdict(list)
+        for a, b in product(self.classes, repeat=2):
+            weight = self.weights[a][b]
+            for s, t in product(self._held_by(a), self._held_by(b)) if weight else ():
+                slots = tuple(sorted([(a, s), (b, t)]))
+                for c, d in rule.pairs[s, t]:
+                    move = self._move((a, s, c), (b, t, d))
+                    ways[move, slots].append((s, t, (c, d), weight, outflows[a]))
+        for (move, slots), arcs in ways.items():
+            yield Term(move, slots, start(tuple(arcs)), 1)
+        # Under birth-death, a tail that draws its loop, or has no arc, changes nothing.
+        for a, outflow in enumerate(outflows):
+            idle = Fraction(self.loops[a], outflow) if outflow else Fraction(1)
+            if rule.fitness and idle:
+                for s in self._held_by(a):
+                    yield Term((), ((a, s),), self._add_value(rule.fitness[s] * idle), 1)
+
+    def _outflow(self, a: int) -> int:
+        """The total weight of the arcs from one vertex."""
+        return self.loops[a] + sum(
+            w * self._others(a, b) for b, w in enumerate(self.weights[a]) if w
+        )
 
     # Vertex rules
 
@@ -190,12 +197,12 @@ class _Writer:
         for a in self.classes:
             if (letter := self.fixed[a]) is not None:
                 if not self.rule.is_continuous:
-                    yield self._constant((), ((a, letter),), share)
+                    yield Term((), ((a, letter),), self._add_value(share), 1)
                 continue
             for (b, weight), s in product(self._free_weights_into(a), self.letters):
                 self.strides[a, b, s] = neighbourhoods[a].stride(weight, s)
             for (s, t), start in starts[neighbourhoods[a]].items():
-                move = self._move(Change(a, s, t))
+                move = self._move((a, s, t))
                 yield Term(move, ((a, s),), start, neighbourhoods[a].key_count)
 
     def _free_weights_into(self, a: int) -> list[tuple[int, int]]:

@@ -199,7 +199,7 @@ def test_the_stencil_against_brute_force(name, monkeypatch):
 @pytest.mark.parametrize("name", ["sir", "moran-db", "three letters"])
 def test_a_search_from_the_start_under_a_group_that_is_not_listed(name, monkeypatch):
     monkeypatch.setattr(orbits, "LISTED_ELEMENTS", 1)
-    monkeypatch.setattr(lumped, "_SYMBOLIC_STATES", 0)
+    monkeypatch.setattr(lumped, "_NOT_SEARCHED", 0)
     graph = nx.wheel_graph(6)
     process, rows = both(name, graph, {0: Process(graph, RULES[name][0]).rule.letters[0]})
     start, means = sorted(rows)[4], oracle.mean_times(rows, oracle.closed(rows))
