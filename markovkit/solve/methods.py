@@ -45,17 +45,23 @@ def _by_residual(plan: Plan, guesser: Guesser, if_rescaled: Guesser | None = Non
     return solve
 
 
-def _pace(plan: Plan, weight: int, doubt: int = 0) -> Pace:
-    """Each iteration costs `weight` plain ones.
+def _pace(plan: Plan, weight: int, may_last: bool, doubt: int = 0) -> Pace:
+    """Each iteration costs `weight` plain ones. Unless it `may_last`, a hopeless run fails.
 
     A slow start often speeds up, so it foretells only a few more, unless there is `doubt`.
     """
-    seconds = weight * plan.features.iteration
-    return lambda done, to_go: plan.expect(min(to_go, 4 * done + min(doubt, 15 * done)) * seconds)
+
+    def pace(done: int, to_go: float) -> None:
+        if not may_last and done * weight > 120 and to_go * weight > 1500:
+            raise PrecisionError("iteration is too slow")
+        foretold = min(to_go, 4 * done + min(doubt, 15 * done))
+        plan.expect(foretold * weight * plan.features.iteration)
+
+    return pace
 
 
 def _sweeping(plan: Plan, matrix: SparseMatrix, left: bool) -> Guess:
-    pace = _pace(plan, 1, doubt=70 if plan.features.is_deep else 0)
+    pace = _pace(plan, 1, may_last=plan.depth == 0, doubt=70 if plan.features.is_deep else 0)
     return iterative(partial(sweep, merged(matrix), not left), pace)
 
 
@@ -74,7 +80,7 @@ def _multigrid(plan: Plan) -> Solver:
     def guesser(matrix: SparseMatrix, left: bool) -> Guess:
         require_memory(100 * len(matrix.indices), "multigrid", "")
         cycle = Multigrid(merged(plan.floats.matrix.restricted(matrix.inside)), left)
-        return iterative(cycle.sweep, _pace(plan, 6))
+        return iterative(cycle.sweep, _pace(plan, 6, may_last=False))
 
     return _by_residual(plan, guesser)
 
