@@ -11,14 +11,21 @@ import subprocess
 from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache, partial
-from typing import Any
+from typing import IO, TYPE_CHECKING, TypeAlias
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse import linalg
 
-from analysis.benchmarks.timing import Job, close
+from analysis.benchmarks.timing import Call, Job, close
 from markovkit import Chain
+
+if TYPE_CHECKING:
+    from stormpy.environments import Environment
+    from stormpy.models import SparseDtmc
+
+Matrix: TypeAlias = np.ndarray | sparse.csr_array
+Answer = np.ndarray | list[np.ndarray]  # numbers, or classes
 
 SOLVED = "hitting times", "stationary law"
 SIZES = {
@@ -29,7 +36,7 @@ SIZES = {
 LARGEST_FILLED = 4_000  # past this, a peer that fills in the whole matrix takes minutes
 
 
-def counts(kind: str, size: int) -> Any:
+def counts(kind: str, size: int) -> Matrix:
     """Whole weights of an irreducible chain: full, symmetric with two diagonals on each side, or
     a ring with four random steps from each state.
     """
@@ -47,7 +54,7 @@ def counts(kind: str, size: int) -> Any:
 
 
 @lru_cache(1)
-def floats(kind: str, size: int, reducible: bool) -> Any:
+def floats(kind: str, size: int, reducible: bool) -> Matrix:
     """If `reducible`, no step leads back to an earlier tenth of the states."""
     weights = counts(kind, size)
     if reducible:
@@ -60,11 +67,11 @@ def floats(kind: str, size: int, reducible: bool) -> Any:
     return sparse.csr_matrix(sparse.diags_array(1 / weights.sum(axis=1)) @ weights)
 
 
-def full(matrix: Any) -> np.ndarray:
+def full(matrix: Matrix) -> np.ndarray:
     return matrix.toarray() if sparse.issparse(matrix) else matrix
 
 
-def markovkit(question: str, matrix: Any) -> Any:
+def markovkit(question: str, matrix: Matrix) -> Answer:
     chain = Chain(matrix)
     if question == "classes":
         return chain.communicating_class_indices
@@ -72,7 +79,7 @@ def markovkit(question: str, matrix: Any) -> Any:
     return np.asarray(chain.hitting_time(0) if is_hitting else chain.stationary_distribution())
 
 
-def quantecon(question: str, matrix: Any) -> Any:
+def quantecon(question: str, matrix: Matrix) -> Answer:
     from quantecon import MarkovChain
 
     chain = MarkovChain(matrix)
@@ -81,7 +88,7 @@ def quantecon(question: str, matrix: Any) -> Any:
     return chain.stationary_distributions[0]
 
 
-def deeptime(question: str, matrix: Any) -> Any:
+def deeptime(question: str, matrix: Matrix) -> Answer:
     from deeptime.markov.tools import analysis, estimation
 
     if question == "classes":
@@ -91,7 +98,7 @@ def deeptime(question: str, matrix: Any) -> Any:
     return analysis.stationary_distribution(matrix)
 
 
-def scipy_solve(question: str, matrix: Any, iterate: bool) -> Any:
+def scipy_solve(question: str, matrix: Matrix, iterate: bool) -> np.ndarray:
     """The linear system without state 0, as one would write it by hand."""
     size, is_hitting, is_sparse = matrix.shape[0], question == SOLVED[0], sparse.issparse(matrix)
     matrix = sparse.csr_array(matrix) if is_sparse else matrix
@@ -121,24 +128,27 @@ while sys.stdin.buffer.read(1):
 
 
 @lru_cache(1)
-def pydtmc_server(question: str, kind: str, size: int) -> Any:
-    """A process that holds the matrix and answers once for each byte. It ends with its input."""
+def pydtmc_server(question: str, kind: str, size: int) -> tuple[IO[bytes], IO[bytes]]:
+    """The pipes of a process that holds the matrix and answers once for each byte. It ends
+    with its input.
+    """
     if not (python := os.environ.get("PYDTMC_PYTHON")):
         raise ImportError("PYDTMC_PYTHON is not set")
     pipe = subprocess.PIPE
-    server: Any = subprocess.Popen([python, "-c", PYDTMC_SERVER], stdin=pipe, stdout=pipe)
+    server = subprocess.Popen([python, "-c", PYDTMC_SERVER], stdin=pipe, stdout=pipe)
+    assert server.stdin and server.stdout
     pickle.dump((question, full(floats(kind, size, question == "classes")).tolist()), server.stdin)
-    return server
+    return server.stdin, server.stdout
 
 
-def pydtmc(question: str, kind: str, size: int) -> Any:
-    server = pydtmc_server(question, kind, size)
-    server.stdin.write(b"?")
-    server.stdin.flush()
-    return pickle.load(server.stdout)
+def pydtmc(question: str, kind: str, size: int) -> Answer:
+    requests, answers = pydtmc_server(question, kind, size)
+    requests.write(b"?")
+    requests.flush()
+    return pickle.load(answers)
 
 
-def storm_model(kind: str, size: int) -> Any:
+def storm_model(kind: str, size: int) -> "SparseDtmc":
     from stormpy import datastructures, models
 
     entries = sparse.csr_array(floats(kind, size, False)).sorted_indices().tocoo()
@@ -155,7 +165,7 @@ def storm_model(kind: str, size: int) -> Any:
     return models.SparseDtmc[float](components)
 
 
-def storm_values(question: str, model: Any, solver: str, settings: Any) -> Any:
+def storm_values(question: str, model: "SparseDtmc", solver: str, settings: "Environment") -> list:
     import stormpy
 
     kind = getattr(stormpy.environments.EquationSolverType, solver)
@@ -168,19 +178,20 @@ def storm_values(question: str, model: Any, solver: str, settings: Any) -> Any:
     return result.get_value_vector()
 
 
-def storm(question: str, build: Callable[[], Any], solver: str) -> np.ndarray:
+def storm(question: str, build: Callable[[], "SparseDtmc"], solver: str) -> np.ndarray:
     import stormpy
 
     return np.array(storm_values(question, build(), solver, stormpy.environments.Environment()))
 
 
-def same_classes(ours: Any, theirs: Any) -> bool:
+def same_classes(ours: Answer, theirs: Answer) -> bool:
     return [members.tolist() for members in ours] == sorted(np.sort(c).tolist() for c in theirs)
 
 
 def float_job(question: str, kind: str, size: int) -> Job:
     matrix = partial(floats, kind, size, question == "classes")
-    can_fill, peers = size <= LARGEST_FILLED, {}
+    peers: dict[str, Call] = {}
+    can_fill = size <= LARGEST_FILLED
     can_factor = can_fill or kind == "banded"
     # deeptime's sparse hitting times are already far behind Storm's at 10,000 states.
     if question == "classes" or can_factor and (question != "hitting times" or size <= 10_000):

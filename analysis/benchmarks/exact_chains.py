@@ -9,17 +9,21 @@ from collections.abc import Callable
 from contextlib import suppress
 from fractions import Fraction
 from functools import lru_cache, partial
-from typing import Any
+from typing import TYPE_CHECKING
 
 from analysis.benchmarks.chains import SOLVED, counts, storm_values
 from analysis.benchmarks.timing import Call, Job
 from markovkit import Chain, Process, Rule
 
+if TYPE_CHECKING:
+    from stormpy.models import SparseDtmc
+    from sympy import Expr
+
 EXACT_SIZES = {"dense": 80, "banded": 1_000, "sparse": 200}
 POINT = Fraction(3, 7)  # at which rational functions are compared
 
 
-def storm(question: str, build: Callable[[], Any], solver: str) -> list[Fraction]:
+def storm(question: str, build: Callable[[], "SparseDtmc"], solver: str) -> list[Fraction]:
     import stormpy
 
     model = build()
@@ -31,7 +35,7 @@ def storm(question: str, build: Callable[[], Any], solver: str) -> list[Fraction
     return [Fraction(str(value)) for value in values]
 
 
-def storm_exact_model(rows: list[dict[int, Any]], symbolic: bool) -> Any:
+def storm_exact_model(rows: list[dict[int, "Fraction | Expr"]], symbolic: bool) -> "SparseDtmc":
     """Every state is initial, so that Storm keeps their order."""
     import stormpy
 
@@ -51,7 +55,7 @@ def storm_exact_model(rows: list[dict[int, Any]], symbolic: bool) -> Any:
     return stormpy.build_model[stormpy.RationalFunction if symbolic else stormpy.Rational](program)
 
 
-def sympy_solve(question: str, rows: list[dict[int, Any]]) -> list[Any]:
+def sympy_solve(question: str, rows: list[dict[int, "Fraction | Expr"]]) -> list["Fraction | Expr"]:
     """With DomainMatrix, which is much faster than Matrix.solve."""
     from sympy import SparseMatrix, eye, ones
     from sympy.polys.matrices import DomainMatrix
@@ -68,24 +72,22 @@ def sympy_solve(question: str, rows: list[dict[int, Any]]) -> list[Any]:
     return [value / total for value in [1, *solution]]
 
 
-def same_values(ours: list[Any], theirs: list[Any]) -> bool:
-    def value(number: Any) -> Any:
-        return (
-            number.subs(dict.fromkeys(number.free_symbols, POINT))
-            if hasattr(number, "subs")
-            else number
-        )
+def same_values(ours: list["Fraction | Expr"], theirs: list["Fraction | Expr"]) -> bool:
+    def value(number: "Fraction | Expr") -> "Fraction | Expr":
+        if isinstance(number, Fraction | int):
+            return number
+        return number.subs(dict.fromkeys(number.free_symbols, POINT))
 
     return list(map(value, ours)) == list(map(value, theirs))
 
 
 def exact_job(name: str, question: str, build: Callable[[], Chain], symbolic: bool) -> Job:
     @lru_cache(1)
-    def rows() -> list[dict[int, Any]]:
+    def rows() -> list[dict[int, "Fraction | Expr"]]:
         chain = build()
         return [chain.row_at(state) for state in range(len(chain))]
 
-    def ours() -> list[Any]:
+    def ours() -> list["Fraction | Expr"]:
         chain = Chain.from_rows(rows())
         if question == "hitting times":
             return list(chain.hitting_time(0, exact=True).values())
