@@ -4,6 +4,7 @@ import tempfile
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import TypeAlias
 
 import networkx as nx
 import numpy as np
@@ -13,7 +14,7 @@ from markovkit import Bounds, Process
 
 FITNESS, INFECTION = 2, 1
 
-Graph = nx.Graph | str
+Graph: TypeAlias = nx.Graph | str
 
 
 def ours(graph: Graph, rule: str, start: str | None) -> Bounds:

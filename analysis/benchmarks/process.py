@@ -13,14 +13,15 @@ from flint import fmpq, fmpz, fmpz_mat
 
 from analysis.benchmarks.timing import Job, close
 from markovkit import Process
+from markovkit.formats.graph_files import GraphSource
 from markovkit.numbers.rationals import from_flint
 
 
-def ours(graph: Any, rule: str = "hcr", exact: bool = False) -> Any:
+def ours(graph: GraphSource, rule: str = "hcr", exact: bool = False) -> object:
     return Process(graph, rule).absorption_time(exact=exact)
 
 
-def moves(graph: Any, rule: str) -> tuple[int, list[tuple[int, int, Any, Any, Fraction]]]:
+def moves(graph: GraphSource, rule: str) -> tuple[int, list[tuple[int, int, Any, Any, Fraction]]]:
     """The order, and (u, v, signs before, signs after, probability) for each outcome."""
     process = Process(graph, rule)
     return process.graph.order, [
@@ -31,7 +32,7 @@ def moves(graph: Any, rule: str) -> tuple[int, list[tuple[int, int, Any, Any, Fr
     ]
 
 
-def prism_model(graph: Any, rule: str) -> tuple[str, str]:
+def prism_model(graph: GraphSource, rule: str) -> tuple[str, str]:
     """A module with one Boolean for each vertex, true for a minus, and the goal."""
     process = Process(graph, rule)
     order, edges = process.graph.order, process.graph.edges.tolist()
@@ -70,7 +71,7 @@ def storm_answer(model: Any, query: Any, settings: Any) -> Any:
     return result.get_value(model.initial_states[0])
 
 
-def storm_sound(graph: Any, rule: str = "hcr") -> float:
+def storm_sound(graph: GraphSource, rule: str = "hcr") -> float:
     """Sound iteration after bisimulation. Decision diagrams build large models faster."""
     import stormpy
 
@@ -89,7 +90,7 @@ def storm_sound(graph: Any, rule: str = "hcr") -> float:
     return storm_answer(quotient, query, settings)
 
 
-def storm_exact(graph: Any) -> Fraction:
+def storm_exact(graph: GraphSource) -> Fraction:
     """Storm's bisimulation takes exact models only as rational functions."""
     import stormpy
 
@@ -113,12 +114,12 @@ def storm_count_chain(n: int) -> Fraction:
     return as_fraction(storm_answer(model, query, stormpy.environments.exact()))
 
 
-def as_fraction(value: Any) -> Fraction:
+def as_fraction(value: object) -> Fraction:
     top, _, bottom = str(value).replace("(", "").replace(")", "").partition("/")
     return from_flint(fmpq(fmpz(top), fmpz(bottom or 1)))
 
 
-def scipy_bicgstab(graph: Any, rule: str = "hcr") -> float:
+def scipy_bicgstab(graph: GraphSource, rule: str = "hcr") -> float:
     """Unproven. One vectorised pass for each kind of flip writes the matrix row by row."""
     from scipy.sparse import csr_array
     from scipy.sparse.linalg import bicgstab
@@ -175,7 +176,7 @@ def compile_kernels() -> None:
 
 
 def jobs() -> list[Job]:
-    def bounds(name: str, graph: Any, rule: str, peer: Any, target: float = 2) -> Job:
+    def bounds(name: str, graph: GraphSource, rule: str, peer: Any, target: float = 2) -> Job:
         label = "Storm, sound" if peer is storm_sound else "SciPy BiCGSTAB, unproven"
         calls: tuple[Any, Any] = partial(ours, graph, rule), {label: partial(peer, graph, rule)}
         return Job(f"Bounds, {name}", *calls, target, close, compile_kernels)
@@ -192,10 +193,10 @@ def jobs() -> list[Job]:
     small_world = nx.connected_watts_strogatz_graph(22, 4, 0.3, seed=1)
     tree = nx.random_labeled_tree(19, seed=1)
     return [
-        bounds("cycle:22", "cycle:22", "hcr", storm_sound, 200),
-        bounds("random cubic, 22 vertices", cubic, "hcr", scipy_bicgstab, 6),
-        bounds("small world, 22 vertices", small_world, "hcr", scipy_bicgstab, 6),
-        exact("cycle:13", "Storm, exact", partial(storm_exact, "cycle:13"), 300),
+        bounds("cycle:22", "cycle:22", "hcr", storm_sound, 400),
+        bounds("random cubic, 22 vertices", cubic, "hcr", scipy_bicgstab, 20),
+        bounds("small world, 22 vertices", small_world, "hcr", scipy_bicgstab, 20),
+        exact("cycle:13", "Storm, exact", partial(storm_exact, "cycle:13"), 1500),
         against_flint("cycle:16", 10),
         exact("complete:1000", "Storm, exact, ready-lumped", partial(storm_count_chain, 1000), 2),
         bounds("torus:4x4, rational-pavlov", "torus:4x4", "rational-pavlov:9/10", storm_sound),

@@ -84,7 +84,7 @@ def at_word(function: Callable[[object], object], word: str) -> object:
     """function(word), if that is also its value on every word with the same counts."""
     value = function(word)
     stand_in = _Counts({letter: word.count(letter) for letter in set(word)})
-    if not _watched(lambda: is_same(function(stand_in), value)):
+    if not watched(lambda: is_same(function(stand_in), value)):
         raise Misuse
     return value
 
@@ -92,7 +92,7 @@ def at_word(function: Callable[[object], object], word: str) -> object:
 def at_count(function: Callable[[object], object], state: Count) -> object:
     """function(state), unless it takes the number for a word."""
     stand_in = _CountThatIsNoWord(int(state), state.order, state.letters)
-    value = _watched(lambda: function(stand_in))
+    value = watched(lambda: function(stand_in))
     return state if value is stand_in else value
 
 
@@ -100,7 +100,7 @@ def is_same(first: object, second: object) -> bool:
     return first is second or bool(first == second)
 
 
-def _watched(call: Callable[[], object]) -> object:
+def watched(call: Callable[[], object]) -> object:
     """The call's value. Misuse if it met a wrong type anywhere, whether or not it caught that."""
     faults: list[type] = []
 

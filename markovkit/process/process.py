@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Literal, TypeAlias, TypedDict, Unpack, cast, o
 
 from markovkit.chains.states import is_list
 from markovkit.errors import TooLargeError
-from markovkit.formats.graph_files import read_graph
+from markovkit.formats.graph_files import GraphSource, read_graph
 from markovkit.numbers.bounds import RTOL, Bounds, Exact
 from markovkit.process.ends import End, parse_end
 from markovkit.process.irrational import listed
@@ -80,7 +80,7 @@ class Process:
 
     def __init__(
         self,
-        graph: object,
+        graph: GraphSource,
         rule: object = "hcr",
         *,
         weight: str | None = "weight",

@@ -5,9 +5,9 @@ A *move* changes the letters of at most two vertices. Its weight in a state is t
 
     (the ways to pick different vertices from its slots) × values[kinds[start + key]].
 
-Under a pair rule the key is 0. Under a vertex rule it numbers the neighbourhood of the vertex that
-is picked, and is linear in the tallies. Weights are rates in continuous time. In discrete time they
-are chances, once divided by their sum: that is 1, or under birth-death the total fitness.
+Under a pair rule, or rates that are linear, the key is 0. Otherwise it numbers the neighbourhood of
+the vertex that is picked. Weights are rates in continuous time. In discrete time they are chances,
+once divided by their sum: that is 1, or under birth-death the total fitness.
 """
 
 import math
@@ -24,8 +24,9 @@ import numpy as np
 from markovkit.errors import TooLargeError
 from markovkit.graphs.twins import Twins
 from markovkit.process.chances import Number
-from markovkit.process.coding import splits
+from markovkit.process.linear import Linear, linear_rates
 from markovkit.process.model import Model
+from markovkit.process.neighbourhoods import Neighbourhood
 from markovkit.process.orbits import SIMULATE
 
 MAX_NEIGHBOURHOODS = 2**23
@@ -65,7 +66,12 @@ class Terms:
     ) -> "Terms":
         """`fixed` has the letter of each fixed class. `most` limits the calls of a vertex rule."""
         writer = _Writer(model, twins, fixed)
-        terms = list(writer.pair_terms() if model.rule.updates_pair else writer.vertex_terms(most))
+        if model.rule.updates_pair:
+            terms = list(writer.pair_terms())
+        elif (rates := linear_rates(model.rule)) is not None:
+            terms = list(writer.linear_terms(rates))
+        else:
+            terms = list(writer.vertex_terms(most))
         return cls(terms, writer.strides, np.concatenate(writer.tables), list(writer.kinds))
 
     @cached_property
@@ -187,6 +193,19 @@ class _Writer:
 
     # Vertex rules
 
+    def linear_terms(self, rates: dict[tuple[int, int], Linear]) -> Iterator[Term]:
+        """A vertex changes by itself, or through one of the arcs into it."""
+        unit, start = self.model.graph.unit, cache(self._add_value)
+        for a, ((s, after), rate) in product(self.classes, rates.items()):
+            if not (move := self._move((a, s, after))):
+                continue
+            if alone := rate.constant + rate.slopes[s] * unit * self.loops[a]:
+                yield Term(move, ((a, s),), start(alone), 1)
+            for b in (b for b in self.classes if self.weights[b][a]):
+                for t in (t for t in self._held_by(b) if rate.slopes[t]):
+                    value = rate.slopes[t] * unit * self.weights[b][a]
+                    yield Term(move, ((a, s), (b, t)), start(value), 1)
+
     def vertex_terms(self, most: int) -> Iterator[Term]:
         share = Fraction(1, 1 if self.rule.is_continuous else self.model.graph.order)
         free = [a for a in self.classes if self.fixed[a] is None]
@@ -209,7 +228,7 @@ class _Writer:
         weights = ((b, self.weights[b][a]) for b in self.classes if self.fixed[b] is None)
         return [(b, weight) for b, weight in weights if weight]
 
-    def _neighbourhood(self, a: int) -> "_Neighbourhood":
+    def _neighbourhood(self, a: int) -> Neighbourhood:
         counts: dict[int, int] = defaultdict(int)
         for b, weight in self._free_weights_into(a):
             counts[weight] += self._others(a, b)
@@ -217,9 +236,9 @@ class _Writer:
             sum(self.weights[b][a] * self.sizes[b] for b in self.classes if self.fixed[b] == s)
             for s in self.letters
         )
-        return _Neighbourhood(tuple(sorted(counts.items())), from_fixed, self.loops[a])
+        return Neighbourhood(tuple(sorted(counts.items())), from_fixed, self.loops[a])
 
-    def _require_few(self, neighbourhoods: list["_Neighbourhood"], most: int) -> None:
+    def _require_few(self, neighbourhoods: list[Neighbourhood], most: int) -> None:
         letters = len(self.letters)
         calls = letters * sum(each.most_cases for each in neighbourhoods)
         keys = letters**2 * sum(each.key_count for each in neighbourhoods)
@@ -229,7 +248,7 @@ class _Writer:
                 f"to ask {self.rule.name} about each. {SIMULATE}"
             )
 
-    def _tabulate(self, neighbourhood: "_Neighbourhood", share: Fraction) -> dict[Slot, int]:
+    def _tabulate(self, neighbourhood: Neighbourhood, share: Fraction) -> dict[Slot, int]:
         """Where the table of each change of letter starts."""
         unit = self.model.graph.unit
         tables: dict[tuple[int, int], np.ndarray] = defaultdict(
@@ -241,53 +260,3 @@ class _Writer:
             for letter, value in self.rule.outcomes(own, around).items():
                 tables[own, letter][key] = self._kind(value * share)
         return {change: self._add_table(table) for change, table in tables.items()}
-
-
-@dataclass(frozen=True)
-class _Neighbourhood:
-    """`counts` pairs each weight with the number of free neighbours that have it.
-
-    For each letter but the first, a key holds the total weight of those neighbours with that
-    letter, or their number for each weight if that takes fewer keys.
-    """
-
-    counts: tuple[tuple[int, int], ...]
-    from_fixed: tuple[int, ...]
-    loop: int
-
-    @cached_property
-    def _marks(self) -> tuple[dict[int, int], int]:
-        """What a neighbour of each weight adds to its letter's part of a key; the parts' radix."""
-        common = math.gcd(*(weight for weight, _ in self.counts))
-        by_total = {weight: weight // common for weight, _ in self.counts}
-        total = sum(by_total[weight] * count for weight, count in self.counts)
-        by_number, radix = {}, 1
-        for weight, count in self.counts:
-            by_number[weight], radix = radix, radix * (count + 1)
-        return (by_total, total + 1) if total < radix else (by_number, radix)
-
-    @property
-    def key_count(self) -> int:
-        return int(self._marks[1] ** (len(self.from_fixed) - 1))
-
-    @property
-    def most_cases(self) -> int:
-        others = len(self.from_fixed) - 1
-        return min(self.key_count, math.prod(math.comb(n + others, others) for _, n in self.counts))
-
-    def stride(self, weight: int, letter: int) -> int:
-        marks, radix = self._marks
-        return int(marks[weight] * radix ** (letter - 1)) if letter else 0
-
-    def cases(self) -> dict[int, tuple[int, ...]]:
-        """For each key that can occur, the total weight around the vertex by letter."""
-        cases, letters = {0: self.from_fixed}, len(self.from_fixed)
-        for weight, count in self.counts:
-            tallies = splits(count, letters)
-            steps = tallies @ [self.stride(weight, letter) for letter in range(letters)]
-            cases = {
-                key + step: tuple(total + weight * n for total, n in zip(totals, tally))
-                for step, tally in zip(steps.tolist(), tallies.tolist())
-                for key, totals in cases.items()
-            }
-        return cases

@@ -13,6 +13,7 @@ import sympy
 
 from markovkit import InputError, PrecisionError, Process, Rule, TooLargeError
 from markovkit.process import irrational, lumped, orbits
+from markovkit.process.linear import linear_rates
 
 MAJORITY = {"XY": "XB", "YX": "YB", "XB": "XX", "YB": "YY"}
 CHASE = {"AB": {"AA": Fraction(3, 2), "BA": Fraction(1, 3)}, "BB": {"AB": Fraction(2)}}
@@ -213,6 +214,32 @@ def test_a_rule_under_which_nothing_happens():
     assert Process("path:15", process.rule).absorption_time("worst", until="A=0").is_infinite
 
 
+def caught(own, around):
+    try:
+        return {"B": 2 * around["B"] if around["A"] >= 2 else 1}
+    except TypeError:
+        return {"B": 2 * around["B"]}
+
+
+@pytest.mark.parametrize(
+    ("function", "is_linear"),
+    [
+        (lambda own, around: {"A": sum(around.values()) / 3, "B": 1 + 2 * around["B"]}, True),
+        (lambda own, around: {"B": 5 if around["A"] == 0 else around["B"]}, False),
+        (lambda own, around: {"B": around["B"] if around["A"] else 5}, False),
+        (lambda own, around: {"B": around["A"] * around["B"]}, False),
+        (caught, False),
+    ],
+)
+def test_only_rates_that_are_linear_do_without_a_table(function, is_linear):
+    graph, fixed = digraph(1, 5, "sis")
+    rule, fixed = Rule.vertex(function, states="AB", rates=True), dict.fromkeys(fixed, "B")
+    rows = oracle.chain(graph, oracle.at_a_vertex(function, "AB"), "AB", fixed)
+    rates = {word: {to: 5 * p for to, p in row.items()} for word, row in rows.items()}
+    assert_rows(Process(graph, rule, fixed=fixed).chain(), rates)
+    assert (linear_rates(rule) is not None) == is_linear
+
+
 def test_known_values():
     assert Process("star:6", "moran-bd:2").fixation_probability(exact=True) == Fraction(
         1320352, 2180787
@@ -356,7 +383,14 @@ def test_bad_questions():
             ask()
 
 
-@pytest.mark.parametrize("graph", ["complete:100000000", "grid:7x7", "cycle:100"])
+@pytest.mark.parametrize("graph", ["complete:10000000000", "grid:7x7", "cycle:100"])
 def test_oversized_jobs_point_to_simulation(graph):
     with pytest.raises(TooLargeError, match="Simulate"):
         Process(graph, "sis:1").absorption_time()
+
+
+def test_too_many_neighbourhoods_are_refused_before_any_is_tried():
+    graph = nx.complete_graph(30)
+    nx.set_edge_attributes(graph, {edge: 2**k for k, edge in enumerate(graph.edges)}, "weight")
+    with pytest.raises(TooLargeError, match="neighbourhoods"):
+        Process(graph, "moran-db:2").fixation_probability()
