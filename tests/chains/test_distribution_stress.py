@@ -99,6 +99,7 @@ def force(route, patch):
             "LOOK_EVERY": 3,
             "WORTH_A_LOOK": 1,
             "WORTH_A_SOLVE": 0,
+            "WORTH_AN_AVERAGE": 0,
             "SOLVE_WORK": -(10**9),
         }.items():
             patch.setattr(powers, name, value)

@@ -10,6 +10,7 @@ The chain tilted by x jumps from i to j at the rate Q(i, j)x(j)/x(i), with Q(j, 
 import math
 from collections.abc import Iterator
 from contextlib import suppress
+from copy import copy
 from fractions import Fraction
 
 import numpy as np
@@ -39,6 +40,13 @@ class Perron:
     def __init__(self, weights: Weights, inside: np.ndarray, left: bool) -> None:
         self.weights = restricted(weights, inside, np.zeros(weights.size, np.int32))
         self.size, self.left = self.weights.size - 1, left
+        self._own_system = self._system(self.weights)
+
+    def mirrored(self) -> "Perron":
+        """For the other side, with the work that the solver has done."""
+        other = copy(self)
+        other.left = not self.left
+        return other
 
     def approximations(self, rtol: float) -> Iterator[tuple[BoundsArray, Bounds]]:
         """Bounds on ever better vectors x, each with the range of its ratios r.
@@ -46,14 +54,13 @@ class Perron:
         Only plain inverse iteration enters a proof. When it is slow, a large chain gets one guess
         from Arnoldi's method, and after that the solves are shifted (Noda).
         """
-        system = self._system(self.weights)
         guess, spread, best, stalls = BoundsArray(np.ones(self.size)), math.inf, math.inf, 0
         may_try_arnoldi, shifts_work = self.size >= _LARGE, self.size < _LARGE
         with progress.task("Finding the slowest decay") as report:
             for _ in range(MAX_ITERATIONS):
                 accuracy = max(min(spread, 1) * 1e-4, rtol / 8, _TIGHTEST)
                 padded = BoundsArray.joined(guess, BoundsArray(_ZERO))
-                x = system.solve(padded, left=self.left, rtol=accuracy)[: self.size]
+                x = self._own_system.solve(padded, left=self.left, rtol=accuracy)[: self.size]
                 ratios = guess / x
                 rate = Bounds(ratios.min().lower, ratios.max().upper)
                 yield x, rate

@@ -32,6 +32,7 @@ SOLVE_WORK = 3 * 10**7  # the least that the solves for a trend cost
 LOOK_EVERY = 32  # steps, at first
 WORTH_A_LOOK = 200  # steps still to go
 WORTH_A_SOLVE = 10**6  # likewise
+WORTH_AN_AVERAGE = 2000  # steps made, with many more to go
 
 _BATCH_WORK = 3 * 10**7  # between two returns to Python
 _RECORDED = 2**19  # entries in the record of a batch
@@ -190,8 +191,12 @@ class Powers:
             is_far = ahead >= WORTH_A_SOLVE or not self._is_near(now, waiting[-1].first, goal)
             cost = SOLVE_WORK + matrix.step_work * (2500 if trends.is_fading else 500)
             trends.may_solve |= (is_far or goal.level is not None) and matrix.spent(now) >= cost
+            if trends.may_solve and (goal.level is None or goal.rtol < 1e-12):
+                trends.sharpen(waiting[-1].first, float(goal.rtol))
             if trends.may_solve and trends.mixed:
                 self._known[-1, 0] = trends.mixed
+            if min(age, ahead // 8) >= WORTH_AN_AVERAGE and (averaged := trends.averaged(now)):
+                self._known[-2, 0] = averaged
             tolerance = 8 * float(goal.rtol) if goal.level is None else 1e-3
             for kind, trend in enumerate(trends.seen(now, tolerance)):
                 self._known[kind, age % trends.period] = trend
@@ -199,7 +204,7 @@ class Powers:
             is_noise = trends.spread < 8 * trends.period * matrix.float_error
             if is_noise and ahead > matrix.float_steps(now, goal.error):
                 now = now.widened()
-        step = now.steps + max(LOOK_EVERY, age // 6)
+        step = now.steps + max(LOOK_EVERY, age // 8)
         return now, step + (waiting[0].first - step) % trends.period
 
     def _from_trends(self, time: Time, goal: Goal) -> BoundsArray | None:

@@ -114,7 +114,7 @@ class StepMatrix:
         self._weights, self._left, self._summed = weights.rounded, left, summed
         indptr, indices = self._weights.indptr, self._weights.indices
         self.size = weights.size + len(summed)
-        self.step_work = len(indices) + 2 * self.size + 2 * len(summed)
+        self.step_work = len(weights.indices) + 2 * self.size + 2 * len(summed)
         row_terms = max(int(np.diff(indptr).max()), 2)
         terms = int(np.bincount(indices).max()) if left else row_terms
         # An entry has the error of its row's sum, of a quotient, and of the digits that `Rounded`
@@ -170,21 +170,28 @@ class StepMatrix:
     def _floats(self) -> tuple[products.Grouped, float, int]:
         """The matrix, the least float whose products cannot underflow, and the entries dropped."""
         self._require(40 if self._left else 24)
-        entries = products.float_probabilities(self._weights.indptr, self._weights.floats)
+        indptr, indices = self._weights.indptr, self._weights.indices
+        entries = products.float_probabilities(indptr, self._weights.floats)
+        if len(self._weights.exponents):  # adding a long weight's halves now spares it in each step
+            is_first = np.diff(indices, prepend=-1) != 0
+            is_first[indptr[:-1]] = True
+            entries = np.add.reduceat(entries, np.flatnonzero(is_first))
+            indptr, indices = np.append(0, is_first.cumsum())[indptr], indices[is_first]
         entries[too_small := entries < _LEAST_ENTRY] = 0
         floor = 2.0**-1000 / entries.min(where=~too_small, initial=1)
-        return self._grouped(entries, 1.0), floor, int(too_small.sum())
+        return self._grouped(indptr, indices, entries, 1.0), floor, int(too_small.sum())
 
     @cached_property
     def _wide(self) -> products.Grouped:
         self._require(88 if self._left else 60)
-        weights = self._weights
-        entries = products.wide_probabilities(weights.indptr, weights.mantissas, weights.exponents)
-        return self._grouped(entries.view(products.WIDE).ravel(), wide.ONE)
+        indptr, indices, mantissas, exponents, *_ = self._weights
+        entries = products.wide_probabilities(indptr, mantissas, exponents)
+        return self._grouped(indptr, indices, entries.view(products.WIDE).ravel(), wide.ONE)
 
-    def _grouped(self, entries: np.ndarray, one: float | wide.Wide) -> products.Grouped:
-        indptr, indices, count = self._weights.indptr, self._weights.indices, len(self._summed)
-        if count:
+    def _grouped(
+        self, indptr: np.ndarray, indices: np.ndarray, entries: np.ndarray, one: float | wide.Wide
+    ) -> products.Grouped:
+        if count := len(self._summed):
             columns = np.column_stack((self._summed, np.arange(self.size - count, self.size)))
             indptr = np.append(indptr, indptr[-1] + 2 * np.arange(1, count + 1))
             indices = np.append(indices, columns.astype(np.int32))

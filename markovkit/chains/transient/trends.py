@@ -10,7 +10,6 @@ make, follow from `contraction`. A running sum or an absorbing state collects a 
 """
 
 import math
-from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -38,6 +37,7 @@ from markovkit.numbers.rounding import allowance
 MIXED_BITS = 48
 
 _MODE_ITERATIONS = 25
+_ACCURACIES = 1e-11, 4e-14  # of the slowest mode's rate; the second can be far slower to get
 
 Mode = tuple[BoundsArray, Bounds]
 """A shape x over the moving states, and the range of Mx/x."""
@@ -89,9 +89,18 @@ class Trends:
             periods = structure.periods[structure.component[self._moving]]
         self.period = 1 if question.is_continuous else math.lcm(*set(periods.tolist()) - {0})
         self.is_fading = self._moving.any() and not (self._moving & structure.recurrent).any()
-        self.may_solve = False
+        self.may_solve, self._accuracy = False, _ACCURACIES[0]
         self.spread = math.inf  # of the latest ratios
         self._previous: Snapshot | None = None
+
+    def sharpen(self, steps: int, rtol: float) -> None:
+        """Find the slowest mode anew if so many steps magnify the error of its rate too much."""
+        if self._accuracy != _ACCURACIES[0] or not self.is_fading or not (mode := self._mode):
+            return
+        if 4 * steps * (mode[1].upper - mode[1].lower) + Fraction(4 * self._accuracy) > rtol:
+            self._accuracy = _ACCURACIES[1]
+            del self._mode
+            vars(self).pop("mixed", None)
 
     def seen(self, now: Snapshot, tolerance: float) -> Iterator[Trend]:
         """The trends from a stepped vector, unless it is clearly not within `tolerance` of one."""
@@ -121,6 +130,22 @@ class Trends:
             factor = (now.take(moving).bounds() / x).envelope(np.zeros(len(x), int))[:1]
             shape = Snapshot.of(padded)
             yield trend(shape, self._matrix.advance(shape, 1)[0], mode[1], factor)
+
+    def averaged(self, now: Snapshot) -> Trend | None:
+        """On the right, P does not raise Σ π·|v − m| for a constant m. So the states that π finds
+        likely have settled long before the unlikely ones.
+        """
+        question, states = self._question, self._question.states
+        if question.left or self._structure.count > 1 or self._limit is None:
+            return None
+        vector = now.take(np.arange(question.weights.size)).bounds()
+        mean = (self._limit * vector).total().upper_ends()
+        deviation = (self._limit * vector.difference(mean[np.zeros(len(vector), int)])[0]).total().upper_ends()
+        reach, means = deviation / self._limit[states], mean[np.zeros(len(states), int)]
+        least, is_negative = means.difference(reach)
+        entries = least.masked(~is_negative).up_to(means + reach)
+        so_far = now.take(self._places).bounds()
+        return self._trend(now.origin, now.steps, Bounds.of(1), entries, so_far, now.slack)
 
     @cached_property
     def mixed(self) -> Trend | None:
@@ -153,7 +178,7 @@ class Trends:
         component = self._structure.component[moving]
         if np.ptp(component) or self._structure.periods[component[0]] != 1 or not self._mode:
             return None
-        (x, ratio), perron = self._mode, Perron(question.weights, moving, left=False)
+        (x, ratio), perron = self._mode, self._perron
         sources, targets, rates = perron.tilted(x)
         tilted = jump_chain(sources, targets, rates)
         # π is a ratio of sums of products of fewer than n rates (the matrix-tree theorem), and a
@@ -161,7 +186,7 @@ class Trends:
         limit = _limit(tilted, 1e-3).widened(allowance(0, 2 * (len(x) + 1) * rates.width()))
         if (steps := steps_to_mix(tilted, limit, MIXED_BITS)) is None or ratio.lower <= 0:
             return None
-        y, left_ratio = _slowest(Perron(question.weights, moving, left=True))
+        y, left_ratio = _slowest(perron.mirrored(), self._accuracy)
         drift = float(min(steps * (ratio.upper / ratio.lower - 1), Fraction(1)))
         if (growth := Count(steps, False).growth(left_ratio, 0, 1)) is None:
             return None
@@ -172,13 +197,23 @@ class Trends:
 
     def _from_step(self, steps: int, vector: BoundsArray, ratio: Bounds) -> Trend:
         entries = vector[self._question.states]
+        so_far = BoundsArray(np.zeros(len(entries)), entries.nonzero())  # for a step, at most 1
+        return self._trend(0, steps, ratio, entries, so_far * steps, -math.inf)
+
+    def _trend(
+        self,
+        origin: Time,
+        start: int,
+        ratio: Bounds,
+        entries: BoundsArray,
+        sums: BoundsArray,
+        slack: float,
+    ) -> Trend:
+        """Of entries that fall by `ratio`, or of their running sums."""
         zeros = BoundsArray(np.zeros(len(entries)))
-        if not self._question.is_cumulative:
-            return Trend(0, steps, 1, ratio, zeros, entries, zeros)
-        so_far = (
-            BoundsArray(np.zeros(len(entries)), entries.nonzero()) * steps
-        )  # no term is above 1
-        return Trend(0, steps, 1, ratio, so_far, zeros, entries)
+        if self._question.is_cumulative:
+            return Trend(origin, start, 1, ratio, sums, zeros, entries, slack)
+        return Trend(origin, start, 1, ratio, zeros, entries, zeros, slack)
 
     def _mode_if_affordable(self) -> Mode | None:
         if self._moving.all():
@@ -188,8 +223,12 @@ class Trends:
     @cached_property
     def _mode(self) -> Mode | None:
         with suppress(PrecisionError, TooLargeError):
-            return _slowest(Perron(self._question.weights, self._moving, self._question.left))
+            return _slowest(self._perron, self._accuracy)
         return None
+
+    @cached_property
+    def _perron(self) -> Perron:
+        return Perron(self._question.weights, self._moving, self._question.left)
 
     # On the left, the closed classes of several states.
 
@@ -250,10 +289,12 @@ class Trends:
         return depths % periods * structure.count + structure.component
 
 
-def _slowest(perron: Perron) -> Mode:
+def _slowest(perron: Perron, rtol: float) -> Mode:
     """The shape is scaled to at most 1. The range of Mx/x has no place below 0."""
-    x, rate = deque(islice(perron.approximations(0), _MODE_ITERATIONS), maxlen=1)[0]
-    x = x.scaled(-math.ceil(x.log2().max()))
+    for shape, rate in islice(perron.approximations(rtol), _MODE_ITERATIONS):
+        x = shape.scaled(-math.ceil(shape.log2().max()))
+        if rate.within(rtol):
+            break
     return x, Bounds(max(1 - rate.upper, Fraction(0)), 1 - rate.lower)
 
 
