@@ -16,7 +16,7 @@ from markovkit.files import replacing
 from markovkit.numbers.bounds import number_json
 from markovkit.numbers.bounds_array import BoundsArray
 from markovkit.numbers.rationals import decimal_text, fraction_text, precision, to_fraction
-from markovkit.numbers.rounding import allowance, rounded_down, rounded_up
+from markovkit.numbers.rounding import allowance, compensated_allowance, rounded_down, rounded_up
 
 positive = st.builds(
     lambda top, bottom, power: Fraction(top, bottom) * Fraction(10) ** power,
@@ -249,3 +249,20 @@ def test_a_quantile_can_be_used_as_a_number_of_steps():
     assert law.tail(law.quantile("0.9"), exact=True) == Fraction(1, 16)
     with pytest.raises(InputError, match="exact=True"):
         law.tail(Bounds(3, 4))
+
+
+@given(st.floats(1e-9, 1e9), st.floats(1e-9, 1e9))
+def test_each_operation_on_exact_floats_rounds_outward(a, b):
+    x, y, (a, b) = BoundsArray([a]), BoundsArray([b]), map(Fraction, (a, b))
+    assert a * b in (x * y)[0] and a / b in (x / y)[0] and a + b in (x + y)[0]
+    assert abs(a - b) in x.difference(y)[0][0]
+    error, tiny = Fraction(float(b) * 1e-18), Fraction(1, 2**70)
+    assert a * Bounds(1 - error, 1 + error) in x.widened(float(error))[0]
+    assert a + Bounds(-tiny, tiny) in x.blurred(-70)[0]
+    assert BoundsArray([min(a, b)], [max(a, b)]).width() >= max(a, b) / min(a, b) - 1
+    assert rounded_down(float(a), 10) <= a / (1 + Fraction(1, 2**53)) ** 10
+    assert rounded_up(float(a), 10) >= a / (1 - Fraction(1, 2**53)) ** 10
+
+
+def test_a_compensated_sum_has_a_term_of_second_order():
+    assert compensated_allowance(2**30) >= 2.0**-53 + 2.0**-46

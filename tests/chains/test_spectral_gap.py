@@ -13,6 +13,7 @@ from flint import acb_mat, arb, ctx, fmpq, fmpq_mat
 import markovkit as mk
 from markovkit.chains.transient import spectrum, symmetric_spectrum
 from markovkit.chains.transient.balls import enclosure
+from markovkit.numbers.bounds_array import BoundsArray
 
 SEEDS = range(int(os.environ.get("MARKOVKIT_STRESS", 60)))
 
@@ -66,13 +67,16 @@ def test_poor_eigenvectors_widen_the_gap_but_do_not_falsify_it(seed, monkeypatch
 
     def poor(*given, **options):
         values, vectors = eigh(*given, **options)
-        return values - 1e-3 * np.arange(len(values)), vectors + 1e-4 * noise.random(vectors.shape)
+        vectors = vectors + 1e-4 * noise.random(vectors.shape)
+        return values - 1e-3 * np.arange(len(values)), np.linalg.qr(vectors)[
+            0
+        ] if seed % 2 else vectors
 
     monkeypatch.setattr(scipy.linalg, "eigh", poor)
     weights = noise.integers(1, 9, (6, 6))
     chain = mk.Chain(weights + weights.T, normalize=True)
     gap = symmetric_spectrum.reversible_gap(chain.weights, True)
-    assert gap is None or oracle(chain, True) in gap
+    assert oracle(chain, True) in gap
 
 
 def test_reversible_chains_too_large_for_exact_work(monkeypatch):
@@ -122,3 +126,63 @@ def test_classes():
     drift = mk.Chain.from_rows([{i: "1/2", (i + 1) % size: "1/2"} for i in range(size)])
     with pytest.raises(mk.TooLargeError, match="must be reversible"):
         drift.spectral_gap()
+
+
+def form_of(rows, sign=-1):
+    network = symmetric_spectrum._network(mk.Chain(rows, normalize=True).weights)
+    return symmetric_spectrum._Form(network, sign)
+
+
+def test_a_rough_stationary_law_widens_the_gap(monkeypatch):
+    rough = BoundsArray([0.5, 0.5], [0.5001, 0.5])
+    monkeypatch.setattr(symmetric_spectrum, "stationary", lambda *_: rough)
+    assert F(1, 2) in symmetric_spectrum.reversible_gap(
+        mk.Chain([[3, 1], [1, 3]], normalize=True).weights, True
+    )
+
+
+def test_the_skew_part_moves_eigenvalues():
+    """A slight drift round a triangle leaves the real parts, and changes the moduli."""
+    drift = F(1, 10**4)
+    rows = [[5, 1 + drift, 1 - drift], [1 - drift, 5, 1 + drift], [1 + drift, 1 - drift, 5]]
+    chain = mk.Chain(rows, normalize=True)
+    assert oracle(chain, False) in symmetric_spectrum.reversible_gap(chain.weights, False)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_roundings_in_a_ritz_value_and_a_cholesky_factor(seed):
+    """Against the exact form of the rounded network."""
+    weights = np.random.default_rng(seed).integers(1, 99, (2, 2))
+    form = form_of(weights + weights.T)
+    masses, powers, tails, heads, roots, *_ = form._network
+    (root,) = roots[tails != heads]
+    scales = [F(mass) * F(2) ** int(power) for mass, power in zip(masses, powers)]
+    truth = (F(root) * F(2) ** int(powers[0])) ** 2 * sum(1 / scale**2 for scale in scales)
+    vectors = np.linalg.eigh(form._matrix)[1]
+    for stretch in (1, 1.001):
+        assert truth in form._ritz(vectors * stretch)[0]
+    assert truth in form._ritz(vectors @ np.array([[0.8, 0.6], [-0.6, 0.8]]))[0]
+    for k in range(-9, 9):
+        floor = form._floor(vectors[:, :1], float(truth) + k * 1e-16)
+        assert floor is None or floor <= truth
+
+
+@pytest.mark.parametrize("long_sums", ["edges", "states"])
+def test_long_sums_may_be_off(long_sums, monkeypatch):
+    """Sums of 2**40 terms may be off by 1e-4, so a tenth of that must do no harm."""
+    form, energies = form_of([[3, 1], [1, 3]]), symmetric_spectrum._Form._energies
+    vectors = np.linalg.eigh(form._matrix)[1]
+    gram, product = energies(form, vectors)
+    form._energies = lambda _: (gram * (1 + 1e-5), product * (1 + 1e-5))
+    if long_sums == "edges":
+        monkeypatch.setattr(symmetric_spectrum, "_BLOCK", 2**40)
+    else:
+        form._size = 2**40
+    value, _, residual = form._ritz(vectors)
+    assert F(1, 2) in value and (long_sums == "edges" or residual > 1e-5)
+
+
+def test_a_poor_cholesky_factor_proves_less(monkeypatch):
+    form, cholesky = form_of([[3, 1], [1, 3]]), np.linalg.cholesky
+    monkeypatch.setattr(np.linalg, "cholesky", lambda matrix: cholesky(matrix + 0.2 * np.eye(2)))
+    assert form._floor(np.linalg.eigh(form._matrix)[1][:, :1], 0.6) <= F(1, 2)

@@ -178,3 +178,9 @@ def test_no_bound_is_false():
 def test_a_spoiled_allowance_is_caught(home, name, spoiled, monkeypatch):
     monkeypatch.setattr(home, name, spoiled)
     assert any(map(misses, range(120)))
+
+
+def test_a_variance_allows_for_its_subtraction(monkeypatch):
+    found = learning.law(learning.Game([2, 1]), learning.ErevRoth(), periods=5, atol=1)
+    monkeypatch.setattr(laws, "allowance", lambda _: 0.01)
+    assert not found.strategy_variance(0, 0).within(0.01)

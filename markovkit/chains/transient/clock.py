@@ -74,11 +74,14 @@ class Count:
         return self.is_poisson and self.mean > 0
 
     def first(self, bits: int) -> int:
-        """An n for which N < n is negligible: P(N ≤ μ − x) ≤ exp(−x²/2μ), and 2 ln 2 < 7/5."""
+        """An n for which N < n is negligible: P(N ≤ μ − x) ≤ exp(−x²/2μ), and 2 ln 2 < 7/5.
+
+        It never falls as μ rises.
+        """
         if not self.is_random:
             return int(self.mean)
-        spread = math.isqrt(math.ceil(self.mean * bits * 7 / Fraction(5))) + 1
-        return max(math.floor(self.mean) - spread, 0)
+        whole = math.floor(self.mean)
+        return max(whole - math.isqrt((whole + 1) * (bits * 7 // 5 + 1)) - 1, 0)
 
     def last(self, bits: int) -> int:
         """An n for which N ≥ n is negligible, unless N is always n."""

@@ -31,6 +31,7 @@ _TIGHTEST = 1e-14
 # done well without one, to a nearly singular solve.
 _NOISE = 1e-12
 _LARGE = 2000  # states; below this, shifted solves are cheap
+_STRONG_DRIFT = 100  # bits between the largest entry and the least
 _ONE, _ZERO = np.ones(1), np.zeros(1)
 
 
@@ -51,11 +52,11 @@ class Perron:
     def approximations(self, rtol: float) -> Iterator[tuple[BoundsArray, Bounds]]:
         """Bounds on ever better vectors x, each with the range of its ratios r.
 
-        Only plain inverse iteration enters a proof. When it is slow, a large chain gets one guess
-        from Arnoldi's method, and after that the solves are shifted (Noda).
+        Only plain inverse iteration enters a proof. When it is slow, a large chain gets a guess
+        from detailed balance or Arnoldi's method, and after that the solves are shifted (Noda).
         """
         guess, spread, best, stalls = BoundsArray(np.ones(self.size)), math.inf, math.inf, 0
-        may_try_arnoldi, shifts_work = self.size >= _LARGE, self.size < _LARGE
+        may_guess, shifts_work = self.size >= _LARGE, self.size < _LARGE
         with progress.task("Finding the slowest decay") as report:
             for _ in range(MAX_ITERATIONS):
                 accuracy = max(min(spread, 1) * 1e-4, rtol / 8, _TIGHTEST)
@@ -69,8 +70,8 @@ class Perron:
                 if spread < 3 * _TIGHTEST or (stalls > 3 and best < _NOISE):
                     return
                 guess = x.upper_ends()
-                if may_try_arnoldi and spread > 0.2 * before:
-                    guess, may_try_arnoldi = self._arnoldi(guess), False
+                if may_guess and spread > 0.2 * before:
+                    guess, may_guess = self._balanced() or self._arnoldi(guess), False
                 elif spread > 0.6 * before and (shifts_work or spread > _NOISE):
                     shifts_work |= spread < 0.01
                     with suppress(PrecisionError, TooLargeError):
@@ -89,6 +90,31 @@ class Perron:
 
     def _system(self, weights: Weights) -> System:
         return System(weights, np.arange(self.size + 1) < self.size)
+
+    def _balanced(self) -> BoundsArray | None:
+        """For a reversible chain with a strong drift, the x that makes the tilted rates symmetric.
+
+        It has the scale of the slowest mode, which shifted solves would find only step by step.
+        """
+        from scipy.sparse import csr_array
+        from scipy.sparse.csgraph import breadth_first_order
+
+        sources, targets, rates = self.tilted(BoundsArray(np.ones(self.size)))
+        matrix = csr_array((rates.floats()[1], (sources, targets)), (self.size, self.size))
+        order, parents = breadth_first_order(matrix, 0)
+        if len(order) < self.size or (matrix.astype(bool) != matrix.T.astype(bool)).nnz:
+            return None
+
+        def tilts(tails: np.ndarray, heads: np.ndarray) -> np.ndarray:
+            return (np.log2(matrix[heads, tails]) - np.log2(matrix[tails, heads])) / 2
+
+        logs = np.zeros(self.size)
+        for state, tilt in zip(order[1:].tolist(), tilts(parents[order[1:]], order[1:]).tolist()):
+            logs[state] = logs[parents[state]] + tilt
+        is_reversible = np.abs(logs[targets] - logs[sources] - tilts(sources, targets)).max() < 0.01
+        if not is_reversible or np.ptp(logs) < _STRONG_DRIFT:
+            return None
+        return BoundsArray(np.exp2(logs % 1), None, logs // 1)
 
     def _arnoldi(self, x: BoundsArray) -> BoundsArray:
         """x corrected by ARPACK, or just x if that takes more than about 400 products."""

@@ -26,7 +26,7 @@ from markovkit.numbers.bounds_array import BoundsArray
 from markovkit.numbers.rationals import precision
 
 WORK_LIMIT = 5 * 10**11
-TRIAL_WORK = 2 * 10**10  # for steps that may turn out to be in vain; more on a large chain
+TRIAL_WORK = 12 * 10**9  # for steps that may turn out to be in vain; more on a large chain
 CHEAP_WORK = 3 * 10**6
 SOLVE_WORK = 3 * 10**7  # the least that the solves for a trend cost
 LOOK_EVERY = 32  # steps, at first
@@ -92,7 +92,7 @@ class Powers:
                     active.append(waiting.popleft())
                 for window in list(active):
                     window.add(record, now.steps)
-                    if now.steps >= window.last:
+                    while now.steps >= window.last and window in active:
                         yield from self._finish(window, active, now, goal)
                 if not active and not (waiting and self._goes_on(now, waiting, goal)):
                     return
@@ -113,7 +113,7 @@ class Powers:
         matrix = self._matrix
         if not matrix.float_steps(now, goal.error):
             now = now.widened()
-        end = active[-1].last if active else waiting[0].first
+        end = max(window.last for window in active) if active else waiting[0].first
         steps = min(end - now.steps, _BATCH_WORK // matrix.work(now, 1, goal.error))
         if waiting:
             steps = min(steps, look_at - now.steps)
@@ -209,16 +209,23 @@ class Powers:
 
     def _from_trends(self, time: Time, goal: Goal) -> BoundsArray | None:
         for trend in self._known.values():
-            # A falling vector lies between its value at a later time and 1.
-            later = max(time, trend.origin + 2 * trend.start + 1000)
-            for moment in {time, later if self.question.is_falling else time}:
-                if entries := trend.at(moment, self.question.is_continuous):
-                    found = self._from_array(*entries, moment)
-                    if moment > time:
-                        found = found.up_to(BoundsArray(np.ones(len(found))))
-                    if goal.accepts(found):
-                        return found
-                    self._narrowest[time] = min(self._narrowest.get(time, 1), goal.width(found))
+            if (found := self._from_trend(trend, time)) is not None:
+                if goal.accepts(found):
+                    return found
+                self._narrowest[time] = min(self._narrowest.get(time, 1), goal.width(found))
+        return None
+
+    def _from_trend(self, trend: Trend, time: Time) -> BoundsArray | None:
+        """Before a trend starts, its later values still bound a falling vector or a running sum."""
+        question, later = self.question, trend.origin + 2 * trend.start + 1000
+        if entries := trend.at(time, question.is_continuous):
+            return self._from_array(*entries, time)
+        if time < later and (question.is_falling or question.is_cumulative):
+            if (found := self._from_trend(trend, later)) is None:
+                return None
+            if question.is_falling:
+                return found.up_to(BoundsArray(np.ones(len(found))))
+            return BoundsArray(np.zeros(len(found))).up_to(found)
         return None
 
     def _power(self, slack: float, time: Time) -> int | None:

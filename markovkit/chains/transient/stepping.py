@@ -172,9 +172,9 @@ class StepMatrix:
         self._require(40 if self._left else 24)
         indptr, indices = self._weights.indptr, self._weights.indices
         entries = products.float_probabilities(indptr, self._weights.floats)
-        if len(self._weights.exponents):  # adding a long weight's halves now spares it in each step
-            is_first = np.diff(indices, prepend=-1) != 0
-            is_first[indptr[:-1]] = True
+        is_first = np.append(True, indices[1:] != indices[:-1])
+        is_first[indptr[:-1]] = True
+        if not is_first.all():  # adding the parts of a long weight now spares it in each step
             entries = np.add.reduceat(entries, np.flatnonzero(is_first))
             indptr, indices = np.append(0, is_first.cumsum())[indptr], indices[is_first]
         entries[too_small := entries < _LEAST_ENTRY] = 0
@@ -237,7 +237,9 @@ class Window:
         """Take in what is new among the vectors of the steps that end with step `end`."""
         chances, floats, _ = self._chances
         span = slice(self._next - self.first, min(end + 1 - self.first, len(chances)))
-        vectors = record[self._next - (end + 1 - len(record)) :][: span.stop - span.start]
+        if (seen := self._next - (end + 1 - len(record))) < 0:
+            raise ValueError("a step of the window was not recorded")
+        vectors = record[seen:][: span.stop - span.start]
         self._next += len(vectors)
         if self._total is None:
             self._total = np.zeros(record.shape[1])

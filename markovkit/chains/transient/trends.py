@@ -140,7 +140,11 @@ class Trends:
             return None
         vector = now.take(np.arange(question.weights.size)).bounds()
         mean = (self._limit * vector).total().upper_ends()
-        deviation = (self._limit * vector.difference(mean[np.zeros(len(vector), int)])[0]).total().upper_ends()
+        deviation = (
+            (self._limit * vector.difference(mean[np.zeros(len(vector), int)])[0])
+            .total()
+            .upper_ends()
+        )
         reach, means = deviation / self._limit[states], mean[np.zeros(len(states), int)]
         least, is_negative = means.difference(reach)
         entries = least.masked(~is_negative).up_to(means + reach)
@@ -151,7 +155,7 @@ class Trends:
     def mixed(self) -> Trend | None:
         """The trend of an irreducible chain from the step by which it has surely mixed."""
         with suppress(PrecisionError, TooLargeError):  # only a shortcut is lost
-            if self._structure.count == 1:
+            if self._structure.count == 1 and self._question.vector.bounds.nonzero().any():
                 return self._mixed_chain()
             if self.is_fading and not self._question.left:
                 return self._mixed_survivors()
@@ -168,7 +172,7 @@ class Trends:
         else:
             mean = (self._limit * question.vector.bounds).total()
             entries = mean[np.zeros(question.weights.size, int)]
-        return self._from_step(steps, entries.widened(2.0**-MIXED_BITS), Bounds.of(1))
+        return self._from_step(steps, entries.widened(2.0**-MIXED_BITS), Bounds.of(1), self._limit)
 
     def _mixed_survivors(self) -> Trend | None:
         """Qˢv/x is nearly constant if the tilted chain has mixed, and a left mode y tells which
@@ -193,12 +197,15 @@ class Trends:
         constant = growth[0] * (y * question.vector.bounds[moving]).total() / (y * x).total()
         entries = BoundsArray(np.zeros(len(moving)))
         entries[moving] = x * constant.widened(allowance(0, 2 * 2.0**-MIXED_BITS + drift))
-        return self._from_step(steps, entries, ratio)
+        return self._from_step(steps, entries, ratio, y)
 
-    def _from_step(self, steps: int, vector: BoundsArray, ratio: Bounds) -> Trend:
-        entries = vector[self._question.states]
-        so_far = BoundsArray(np.zeros(len(entries)), entries.nonzero())  # for a step, at most 1
-        return self._trend(0, steps, ratio, entries, so_far * steps, -math.inf)
+    def _from_step(self, steps: int, vector: BoundsArray, ratio: Bounds, y: BoundsArray) -> Trend:
+        """y·Mⁿv never rises, which bounds the terms of a running sum before that step."""
+        states, terms = self._question.states, BoundsArray(np.zeros(len(vector)))
+        if self._question.is_cumulative:
+            most = (y * self._question.vector.bounds[self._moving]).total() / y
+            terms[self._moving] = terms[self._moving].up_to(most.clip(upper=1))
+        return self._trend(0, steps, ratio, vector[states], terms[states] * steps, -math.inf)
 
     def _trend(
         self,
