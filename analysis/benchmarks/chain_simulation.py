@@ -6,16 +6,20 @@ agree when they spend about the same share of time in a fixed half of the states
 
 from collections.abc import Callable
 from functools import cache, partial
-from typing import Any
+from typing import TypeAlias
 
+import numba
 import numpy as np
 from scipy import sparse
 
 import markovkit as mk
-from analysis.benchmarks.timing import Job
+from analysis.benchmarks.timing import Call, Job
+
+Matrix: TypeAlias = "np.ndarray | sparse.csr_matrix"
 
 STEPS = 5_000_000
 RUNS = 20_000
+TIMED_RUNS = 200_000
 
 
 def dense(size: int) -> np.ndarray:
@@ -23,7 +27,7 @@ def dense(size: int) -> np.ndarray:
     return weights / weights.sum(axis=1, keepdims=True)
 
 
-def _sparse(columns: np.ndarray) -> Any:
+def _sparse(columns: np.ndarray) -> sparse.csr_matrix:
     size, degree = columns.shape
     weights = np.random.default_rng(2).random(columns.shape) + 0.1
     values = (weights / weights.sum(axis=1, keepdims=True)).ravel()
@@ -31,42 +35,48 @@ def _sparse(columns: np.ndarray) -> Any:
     return sparse.csr_matrix((values, (rows, columns.ravel())), shape=(size, size))
 
 
-def banded(size: int) -> Any:
+def banded(size: int) -> sparse.csr_matrix:
     return _sparse((np.arange(size)[:, None] + np.arange(-2, 4)) % size)
 
 
-def scattered(size: int) -> Any:
+def scattered(size: int) -> sparse.csr_matrix:
     return _sparse(np.random.default_rng(3).integers(size, size=(size, 8)))
 
 
-def our_path(matrix: Callable[[], Any]) -> Any:
-    return mk.Chain(matrix()).sample_path(STEPS, 0, seed=1)
+def _rates(build: Callable[[int], Matrix], size: int) -> sparse.csr_matrix:
+    rates = sparse.diags(1.0 + np.arange(size) % 5) @ build(size)
+    return (sparse.triu(rates, 1) + sparse.tril(rates, -1)).tocsr()
 
 
-def quantecon_path(matrix: Callable[[], Any]) -> Any:
+def our_path(matrix: Callable[[], Matrix]) -> np.ndarray:
+    return np.asarray(mk.Chain(matrix()).sample_path(STEPS, 0, seed=1))
+
+
+def quantecon_path(matrix: Callable[[], Matrix]) -> np.ndarray:
     from quantecon import MarkovChain
 
     return MarkovChain(matrix()).simulate_indices(STEPS + 1, init=0, random_state=1)
 
 
-def deeptime_path(matrix: Callable[[], Any]) -> Any:
+def deeptime_path(matrix: Callable[[], Matrix]) -> np.ndarray:
     from deeptime.markov.msm import MarkovStateModel
 
     return MarkovStateModel(matrix(), reversible=False).simulate(STEPS + 1, start=0, seed=1)
 
 
-def our_times(matrix: Callable[[], Any]) -> Any:
+def our_times(matrix: Callable[[], Matrix]) -> np.ndarray:
     return mk.Chain(matrix()).simulate(_target(matrix()), 0, runs=RUNS, seed=1).times
 
 
-def deeptime_times(matrix: Callable[[], Any]) -> Any:
+def deeptime_times(matrix: Callable[[], Matrix]) -> np.ndarray:
     from deeptime.markov.msm import MarkovStateModel
 
     model, stop = MarkovStateModel(matrix(), reversible=False), _target(matrix()).tolist()
-    return [len(model.simulate(5000, start=0, stop=stop, seed=run)) - 1 for run in range(RUNS)]
+    paths = (model.simulate(5000, start=0, stop=stop, seed=run) for run in range(RUNS))
+    return np.array([len(path) - 1 for path in paths])
 
 
-def quantecon_times(matrix: Callable[[], Any]) -> Any:
+def quantecon_times(matrix: Callable[[], Matrix]) -> np.ndarray:
     """QuantEcon cannot stop at a target, so play the unfinished runs in short stretches."""
     from quantecon import MarkovChain
 
@@ -82,16 +92,46 @@ def quantecon_times(matrix: Callable[[], Any]) -> Any:
     return np.concatenate(times)
 
 
-def _target(matrix: Any) -> np.ndarray:
+def our_real_times(matrix: Callable[[], Matrix]) -> np.ndarray:
+    return (
+        mk.Chain.from_rates(matrix()).simulate(_target(matrix()), 0, runs=TIMED_RUNS, seed=1).times
+    )
+
+
+@numba.njit
+def _gillespie(
+    indptr: np.ndarray, indices: np.ndarray, rates: np.ndarray, is_target: np.ndarray, runs: int
+) -> np.ndarray:
+    totals = np.array([rates[indptr[i] : indptr[i + 1]].sum() for i in range(len(is_target))])
+    times = np.zeros(runs)
+    for run in range(runs):
+        state, time = 0, 0.0
+        while not is_target[state]:
+            time += np.random.exponential(1 / totals[state])
+            point, entry = np.random.random() * totals[state], indptr[state]
+            while entry < indptr[state + 1] - 1 and point >= rates[entry]:
+                point, entry = point - rates[entry], entry + 1
+            state = indices[entry]
+        times[run] = time
+    return times
+
+
+def plain_real_times(matrix: Callable[[], sparse.csr_matrix], runs: int = TIMED_RUNS) -> np.ndarray:
+    rates = matrix()
+    is_target = np.isin(np.arange(rates.shape[0]), _target(rates))
+    return _gillespie(rates.indptr, rates.indices, rates.data, is_target, runs)
+
+
+def _target(matrix: Matrix) -> np.ndarray:
     return np.arange(99, matrix.shape[0], 100)
 
 
-def paths_agree(ours: Any, theirs: Any) -> bool:
+def paths_agree(ours: np.ndarray, theirs: np.ndarray) -> bool:
     return len(ours) == len(theirs) and abs(np.mean(ours % 2) - np.mean(theirs % 2)) < 0.01
 
 
-def times_agree(ours: Any, theirs: Any) -> bool:
-    spread = np.sqrt((np.var(ours) + np.var(theirs)) / RUNS)
+def times_agree(ours: np.ndarray, theirs: np.ndarray) -> bool:
+    spread = np.sqrt((np.var(ours) + np.var(theirs)) / len(ours))
     return bool(abs(np.mean(ours) - np.mean(theirs)) < 5 * spread)
 
 
@@ -105,9 +145,15 @@ def jobs() -> list[Job]:
             (f"Path of {STEPS:,} steps", paths_agree, our_path, quantecon_path, deeptime_path),
             (f"{RUNS:,} hitting times", times_agree, our_times, quantecon_times, deeptime_times),
         ):
-            peers: dict[str, Any] = {"QuantEcon": partial(quantecon, matrix)}
+            peers: dict[str, Call] = {"QuantEcon": partial(quantecon, matrix)}
             if size <= 100:  # deeptime's time for each step grows with the number of states
                 peers["deeptime"] = partial(deeptime, matrix)
             call = partial(ours, matrix)
             found.append(Job(f"{job}, {name}", call, peers, agree=agree, prepare=matrix))
+    for build, size in (banded, 100), (scattered, 10**4), (scattered, 10**6):
+        matrix = cache(partial(_rates, build, size))
+        name = f"{TIMED_RUNS:,} hitting times with rates, {build.__name__}, {size:,} states"
+        peers = {"plain Numba loop": partial(plain_real_times, matrix)}
+        prepare = partial(plain_real_times, matrix, 1)
+        found.append(Job(name, partial(our_real_times, matrix), peers, 3, times_agree, prepare))
     return found

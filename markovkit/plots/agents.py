@@ -116,7 +116,8 @@ def vertex_values(
             LineCollection(list(ends), colors="#bbbbbb", linewidths=widths, zorder=1)
         )
     colours = colormaps["viridis"].with_extremes(bad="white")
-    dots = axes.scatter(*places.T, area, numbers, cmap=colours, plotnonfinite=True, zorder=2)
+    x, y = places.T
+    dots = axes.scatter(x, y, area, numbers, cmap=colours, plotnonfinite=True, zorder=2)
     dots.set(edgecolor="#333333", linewidth=0.5)
     if isinstance(values, SimulatedMeans):
         label = f"{label} (simulated; standard errors up to {values.stderrs.max():.2g})"
@@ -125,7 +126,8 @@ def vertex_values(
         names = [plain(name, 16) for name in graph.labels]
         is_inside = max(map(len, names)) <= 3
         lift = 0 if is_inside else area**0.5 / 2 + 6
-        for name, place, shade in zip(names, places, dots.norm(np.ma.masked_invalid(numbers))):
+        shades = np.ma.filled(dots.norm(np.ma.masked_invalid(numbers)), 1)
+        for name, place, shade in zip(names, places, shades):
             text = axes.annotate(name, place, (0, lift), "data", "offset points", fontsize=8)
             text.set(ha="center", va="center", color="white" if is_inside and shade < 0.6 else "k")
             if not is_inside:

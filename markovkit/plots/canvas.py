@@ -64,7 +64,7 @@ def entry_text(entry: object, is_rate: bool) -> str:
     return (figures.rstrip("0").rstrip(".") if "." in figures else figures) + mark + power
 
 
-def power_of_ten(power: float, position: int | None = None) -> str:
+def power_of_ten(power: float, position: float = 0) -> str:
     """A label for an axis that holds logarithms."""
     return f"$10^{{{power:.0f}}}$" if power else "1"
 

@@ -66,7 +66,7 @@ def matrix(chain: "Chain", *, title: str = "") -> Figure:
     for i in range(size if size <= _LABELLED_CELLS else 0):
         for j, entry in chain.row_at(i).items():
             text, row, column = entry_text(entry, chain.is_continuous), ranks[i], ranks[j]
-            color = "white" if drawn.norm(shown[row, column]) > 0.4 else "black"
+            color = "white" if shown[row, column] > 0.6 * low + 0.4 * high else "black"
             font = min(11, 440 / size / len(text))
             axes.text(column, row, text, ha="center", va="center", color=color, fontsize=font)
     axes.spines[:].set_visible(True)

@@ -93,7 +93,7 @@ def tail(
     while law.tail(last, rtol=_RTOL) == NEGLIGIBLE:
         last = Fraction(last, 4) if continuous else last // 4
     times = sorted({Fraction(last * k, 200) if continuous else last * k // 200 for k in range(201)})
-    curves = [list(map(_log10, law.tail(times, rtol=_RTOL)))]
+    curves = [list(map(_log10, law.tail(tuple(times), rtol=_RTOL)))]
     if bound is not None:
         curves.append([_log10(bound(time)) for time in times])
     logs = np.minimum(curves, 0)

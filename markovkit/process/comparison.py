@@ -80,8 +80,9 @@ def compare(
     longest = max(Bounds.of(worst).upper, bounds.upper) if bounds.upper else Fraction(1)
     # The pilot is a run that the test will not use, so the number of runs is independent of it.
     pilot = Runs(model, Question(start, [end]), 1, seed, first_run=2**61)
+    must_freeze = pilot.job.ends.when_frozen
     pace = Fraction(pilot.work_rate())
-    length = max(bounds.upper * pace, Fraction(FREEZING_STEPS if end.is_closed else 1))
+    length = max(bounds.upper * pace, Fraction(FREEZING_STEPS if must_freeze else 1))
 
     # Where the mean is made of rare long runs, enough runs are needed to see those.
     fewest = math.ceil(FEWEST_RUNS * longest / (bounds.upper or 1))
@@ -103,14 +104,14 @@ def compare(
     if not model.rule.is_continuous:
         limit = math.ceil(limit)
     sample = None
-    if end.is_closed:  # a few runs first, since those that never freeze are slow
+    if must_freeze:  # a few runs first, since those that never freeze are slow
         sample = simulate(model, start, end, runs=min(runs, 100), seed=seed, max_steps=limit)
     if sample is None or not sample.cut_off:
         sample = simulate(model, start, end, runs=runs, seed=seed, max_steps=limit)
-    if end.is_closed and sample.cut_off:
+    if must_freeze and sample.cut_off:
         verdict = (
-            "not tested: some runs did not freeze, and a simulation cannot tell when it is in a "
-            "closed class of several states; name the end by its counts or vertices"
+            "not tested: some runs did not freeze, and on a graph this large a run cannot "
+            "recognise a closed class of several states; name the end by its counts or vertices"
         )
         return Comparison(mean, None, None, None, verdict)
 

@@ -8,9 +8,10 @@ from typing import overload
 import numpy as np
 
 from markovkit.errors import PrecisionError
-from markovkit.process.ends import End, parse_end
+from markovkit.process.ends import parse_end
 from markovkit.process.model import Model
 from markovkit.process.simulator.playing import Question, Runs
+from markovkit.process.simulator.stopping import FROZEN
 from markovkit.process.start import parse_start
 from markovkit.simulate.means import SimulatedMean, SimulatedMeans
 from markovkit.simulate.sample import check_runs, check_time, mean_and_stderr
@@ -97,7 +98,7 @@ class Simulated:
         model = self.model
         number, start = model.letters.number(letter, "the share"), parse_start(start, model)
         if at is None:
-            question = Question(start, [End("closed", is_closed=True)], counts=True)
+            question = Question(start, [FROZEN], counts=True)
             runs = self._play(question, advice="Where play never freezes, give the times `at`")
             return SimulatedMean.of(runs.records.counts[:, number] / model.free, self.seed)
         if isinstance(at, str) or not np.iterable(at):

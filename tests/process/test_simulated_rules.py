@@ -15,7 +15,7 @@ from markovkit.formats.graph_files import read_graph
 from markovkit.process.estimates import Simulated
 from markovkit.process.model import Model
 from markovkit.process.rules import as_rule
-from markovkit.process.simulator import arc_rules, playing, simulate, trajectory, vertices
+from markovkit.process.simulator import arc_rules, closed, playing, simulate, trajectory, vertices
 from markovkit.process.simulator.mechanics import Mechanics
 
 
@@ -70,7 +70,7 @@ def model_of(graph, rule, fixed=None):
 
 @cache
 def case(shape, rule):
-    letters = as_rule(RULES[rule]).letters
+    letters = as_rule(RULES.get(rule, rule)).letters
     if shape == "digraph":
         return model_of(weighted_digraph(), rule, {3: letters[0]})
     if shape == "clique":
@@ -78,7 +78,7 @@ def case(shape, rule):
         nx.set_edge_attributes(graph, 0.5, "weight")
         return model_of(graph, rule, {0: letters[1]})
     graph = nx.lollipop_graph(3, 2)
-    if as_rule(RULES[rule]).takes_loops:
+    if as_rule(RULES.get(rule, rule)).takes_loops:
         graph.add_edge(4, 4)
     return model_of(graph, rule)
 
@@ -117,6 +117,8 @@ def generator(model):
 @pytest.fixture(params=["ticks", "events", "both"])
 def way(request, monkeypatch):
     monkeypatch.setattr(arc_rules, "LISTED_CLIQUE_EDGES", 0)
+    if request.param != "ticks":
+        monkeypatch.setattr(closed, "MOST_MOVES", 0)
     if request.param == "events":
         monkeypatch.setattr(Mechanics, "has_ticks", False)
     if request.param == "both":
@@ -224,12 +226,18 @@ def test_idle_steps_are_counted_without_being_played():
     assert_near(simulate(model_of("path:2", rare), "AA", "A=0", runs=2000, seed=1), 1e12)
 
 
-@pytest.mark.parametrize("rule", ["noisy-hcr:1/100", "moran-bd:3", "sir:0.8", "sis:0.3"])
-def test_the_counting_kernel_plays_the_same_runs_as_the_watching_one(rule):
-    model = model_of("torus:3x4", rule)
-    start, end = playing.parse_start(None, model), playing.parse_end(None, model)
-    counted = playing.Runs(model, playing.Question(start, [end]), 300, 1)
-    watched = playing.Runs(model, playing.Question(start, [end], time_in=True), 300, 1)
+@pytest.mark.parametrize(
+    "rule", ["noisy-hcr:1/100", "moran-bd:3", "sir:0.8", "moran-db:3", "ising:0.1"]
+)
+@pytest.mark.parametrize("shape", ["lollipop", "digraph", "clique"])
+def test_the_special_kernels_play_the_same_runs_as_the_general_ones(rule, shape):
+    model = case(shape, rule)
+    start, end = (
+        playing.parse_start("random", model),
+        playing.parse_end(f"{model.letters[0]}=1", model),
+    )
+    counted = playing.Runs(model, playing.Question(start, [end]), 300, 1, 500)
+    watched = playing.Runs(model, playing.Question(start, [end], time_in=True), 300, 1, 500)
     assert watched.job.is_watched and not counted.job.is_watched
     assert np.array_equal(counted.play().times, watched.play().times)
 
@@ -244,6 +252,26 @@ def test_snapshots_do_not_disturb_a_run(rule, way):
     )
     assert len(set(run.numbers[-1])) == 1 and len(set(run.numbers[-2])) == 2
     assert len(repr(run)) < 100
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        Rule({"AB": "BA", "XA": "BB", "XB": "AB"}, states="ABX"),
+        Rule.vertex(
+            lambda own, n: own if own == "X" and n["X"] > 1 else {"A": 0.5, "B": 0.5}, states="ABX"
+        ),
+    ],
+)
+def test_closed_classes_of_several_states(rule):
+    model = model_of(nx.lollipop_graph(3, 2), rule, None if rule.updates_pair else {4: "A"})
+    states, matrix = generator(model)
+    graph = nx.from_numpy_array(matrix > 0, create_using=nx.DiGraph)
+    classes = list(nx.attracting_components(graph))
+    inside = ~np.isin(range(len(states)), list(set().union(*classes)))
+    mean = np.linalg.inv(-matrix[np.ix_(inside, inside)]).sum() / len(states)
+    assert max(map(len, classes)) > 1
+    assert_near(simulate(model, "random", runs=10_000, seed=1), mean)
 
 
 def test_formulas_are_found_and_never_guessed():

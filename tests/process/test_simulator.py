@@ -201,7 +201,9 @@ def test_comparison_in_any_unit_of_time(rate):
 
 
 def test_a_closed_class_of_several_states_raises_no_alarm():
-    result = compare("path:2", Rule({"AB": "BA", "BA": "AB"}, states="AB"), "AB", F(0), F(0))
+    swap = Rule({"AB": "BA", "BA": "AB"}, states="AB")
+    assert compare("path:2", swap, "AB", F(0), F(0), runs=10).agrees
+    result = compare("path:40", swap, "AB" * 20, F(0), F(0))
     assert result.agrees is None and "closed class" in result.verdict
 
 

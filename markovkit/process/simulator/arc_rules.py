@@ -81,8 +81,9 @@ class ArcRule:
         """How often an arc of weight 1 ticks: enough for its fastest row."""
         if not self.model.rule.is_continuous:
             return 1.0
-        pairs = product(range(len(self.model.letters)), repeat=2)
-        return max(sum(number for _, number in self._options(pair)) for pair in pairs) or 1.0
+        letters = range(len(self.model.letters))
+        rows = (self._options(pair) for pair in product(letters, letters))
+        return max(math.fsum(number for _, number in row) for row in rows) or 1.0
 
     @cached_property
     def _lone_rate(self) -> float:

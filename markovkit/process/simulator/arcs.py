@@ -13,10 +13,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy import uint64
 
-from markovkit.kernels import inlined, kernel
+from markovkit.kernels import inlined
 from markovkit.process.simulator import lanes
+from markovkit.process.simulator.compiling import helper, never_inline
 from markovkit.process.simulator.lanes import Job, Lane
-from markovkit.process.simulator.registers import never_inline
 from markovkit.simulate.alias import AliasTable, draw_column, scaled_draw
 from markovkit.simulate.streams import (
     Stream,
@@ -92,7 +92,7 @@ def play_counted(job: Job, lane: Lane, table: ArcTable, draw: ArcDraw, batch: Ba
         _advance_clock(job, lane, batch, i, tally)
 
 
-@kernel
+@helper
 def _play_decided(
     codes: np.ndarray,
     at_count: np.ndarray,
@@ -139,12 +139,12 @@ def play_watched(job: Job, lane: Lane, table: ArcTable, draw: ArcDraw, batch: Ba
         _advance_clock(job, lane, batch, i, tally)
 
 
-@inlined
+@helper
 def _ends(batch: Batch, i: int) -> tuple[uint64, uint64]:
     return batch.arcs[uint64(i)] >> uint64(32), uint64(np.uint32(batch.arcs[uint64(i)]))
 
 
-@inlined
+@helper
 def _outcome(lane: Lane, table: ArcTable, batch: Batch, i: int) -> np.void:
     (tail, head), point = _ends(batch, i), batch.points[uint64(i)]
     outcome = _by_point(table, point, lane.codes[tail], lane.codes[head])
@@ -155,13 +155,13 @@ def _outcome(lane: Lane, table: ArcTable, batch: Batch, i: int) -> np.void:
     return outcome
 
 
-@inlined
+@helper
 def _by_point(table: ArcTable, point: int, a: int, b: int) -> np.void:
     shift = uint64(table.code_bits & 15)  # shifts are quicker than an array with three axes
     return table.by_point[(uint64(point) << shift << shift) + uint64(b) + (uint64(a) << shift)]
 
 
-@inlined
+@helper
 def outcome_at(table: ArcTable, a: int, b: int, point: float) -> np.void:
     place = 0
     while table.cuts[a, b, place] <= point:
@@ -169,7 +169,7 @@ def outcome_at(table: ArcTable, a: int, b: int, point: float) -> np.void:
     return table.outcomes[a, b, place]
 
 
-@inlined
+@helper
 def _next_stretch(job: Job, lane: Lane, table: ArcTable, draw: ArcDraw, batch: Batch) -> int:
     """The position up to which the batch can be played without passing a mark, or -1 to return."""
     now = lane.now[0]
@@ -195,7 +195,7 @@ def _next_stretch(job: Job, lane: Lane, table: ArcTable, draw: ArcDraw, batch: B
     return stop
 
 
-@inlined
+@helper
 def _advance_clock(job: Job, lane: Lane, batch: Batch, position: int, tally: int) -> None:
     now = lane.now[0]
     now.position = position
@@ -213,7 +213,7 @@ def _advance_clock(job: Job, lane: Lane, batch: Batch, position: int, tally: int
         lanes.spend(lane, now.drawn)
 
 
-@inlined
+@helper
 def _time_ticks(lane: Lane, batch: Batch) -> None:
     """This has a stream of its own, so a run is the same whether or not it is called."""
     now = lane.now[0]
@@ -230,7 +230,7 @@ def _time_ticks(lane: Lane, batch: Batch) -> None:
     batch.times[now.drawn - 1], now.is_timed = now.batch_end, True
 
 
-@inlined
+@helper
 def _draw_batch(job: Job, lane: Lane, table: ArcTable, draw: ArcDraw, batch: Batch) -> None:
     """Batches grow with the run, so that a short run wastes few draws."""
     now, order, stream = (
@@ -253,7 +253,7 @@ def _draw_batch(job: Job, lane: Lane, table: ArcTable, draw: ArcDraw, batch: Bat
     lanes.save_stream(lane, stream)
 
 
-@kernel
+@helper
 def _draw_arcs(
     stream: Stream, draw: ArcDraw, order: uint64, drawn: np.ndarray, size: uint64
 ) -> Stream:
@@ -279,7 +279,7 @@ def _draw_arcs(
     return stream
 
 
-@kernel
+@helper
 def _mix_in_lone(
     stream: Stream, chance: float, order: uint64, batch: Batch, size: uint64
 ) -> Stream:
@@ -296,7 +296,7 @@ def _mix_in_lone(
     return stream
 
 
-@inlined
+@helper
 def _draw_two(stream: Stream, bound: uint64, unfair: np.uint32) -> tuple[Stream, uint64, uint64]:
     """Two uniform numbers below `bound` < 2**32, by Lemire's multiply-shift with rejection."""
     while True:

@@ -14,6 +14,7 @@ import numpy as np
 from markovkit.kernels import inlined
 from markovkit.process.simulator import lanes, vertices
 from markovkit.process.simulator.arcs import ArcTable, outcome_at
+from markovkit.process.simulator.compiling import helper
 from markovkit.process.simulator.lanes import Job, Lane
 from markovkit.process.simulator.vertices import ARCS, Neighbours, Totals, VertexRule
 from markovkit.simulate.streams import draw_exponential, draw_unit
@@ -87,7 +88,7 @@ def play_events(job: Job, lane: Lane, dynamics: Dynamics, totals: Totals, tree: 
             lanes.switch(lane, lanes.TICKS)
 
 
-@inlined
+@helper
 def _draw_wait(job: Job, lane: Lane, dynamics: Dynamics, activity: float) -> float:
     stream, wait = draw_exponential(lanes.load_stream(lane))
     lanes.save_stream(lane, stream)
@@ -101,7 +102,7 @@ def _draw_wait(job: Job, lane: Lane, dynamics: Dynamics, activity: float) -> flo
     return 1 + np.floor(wait / -math.log1p(-activity)) if activity < 1 else 1.0
 
 
-@inlined
+@helper
 def _refresh(job: Job, lane: Lane, dynamics: Dynamics, totals: Totals, tree: Tree) -> bool:
     """Bring the tree up to date. False if the memo lacks an answer."""
     now, sums, order = lane.now[0], tree.sums, len(lane.codes) - 1
@@ -129,7 +130,7 @@ def _refresh(job: Job, lane: Lane, dynamics: Dynamics, totals: Totals, tree: Tre
     return True
 
 
-@inlined
+@helper
 def _arc_activity(lane: Lane, dynamics: Dynamics, totals: Totals, vertex: int) -> float:
     near, chances, own = dynamics.near, dynamics.table.change_chances, lane.codes[vertex]
     amount, nobody = 0.0, lane.codes[len(lane.codes) - 1]
@@ -138,7 +139,7 @@ def _arc_activity(lane: Lane, dynamics: Dynamics, totals: Totals, vertex: int) -
     return amount * near.units[vertex] + dynamics.incoming.lone_chance * chances[nobody, own]
 
 
-@inlined
+@helper
 def _find(sums: np.ndarray, point: float) -> int:
     """The vertex at a point below the total. Rounding never leads to one with no activity."""
     node = 1
@@ -150,7 +151,7 @@ def _find(sums: np.ndarray, point: float) -> int:
     return node - len(sums) // 2
 
 
-@inlined
+@helper
 def _play_arc(
     job: Job,
     lane: Lane,
@@ -179,7 +180,7 @@ def _play_arc(
     _change(job, lane, near, totals, tree, head, outcome["head"])
 
 
-@inlined
+@helper
 def _change(
     job: Job, lane: Lane, near: Neighbours, totals: Totals, tree: Tree, vertex: int, new: int
 ) -> None:

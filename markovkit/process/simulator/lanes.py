@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from markovkit.kernels import inlined
+from markovkit.process.simulator.compiling import helper
 from markovkit.process.simulator.memo import Memo, look_up
 from markovkit.simulate.sample import CUT_OFF, STUCK
 from markovkit.simulate.streams import Stream, draw_unit, open_stream
@@ -44,6 +44,8 @@ class Ends(NamedTuple):
     patterns: np.ndarray  # [pattern, vertex]: the code that is asked for, or -1
     stopping_patterns: int  # the later patterns are only recorded
     has_test: bool  # a Python function of the counts, whose answers go into the memo
+    at_state: np.ndarray  # by the state's number, as in closed.py; or empty
+    place_values: np.ndarray
     when_frozen: bool  # nothing can change any more
     inert: np.ndarray  # free vertices that never change, if `at_count` is the only end
 
@@ -86,6 +88,7 @@ NOW = np.dtype(
         ("changed_at", "f8"),
         ("work", "f8"),
         ("mark", "i8"),
+        ("state", "i8"),  # its number, if the ends need that
         ("gave_up", "?"),
         ("has_totals", "?"),  # `Totals.around` is up to date
         # Ticks come in batches, of which `position` out of `drawn` have been played.
@@ -121,28 +124,28 @@ class Lane(NamedTuple):
     memo: Memo
 
 
-@inlined
+@helper
 def load_stream(lane: Lane) -> Stream:
     return lane.stream[0], lane.stream[1], lane.stream[2], lane.stream[3]
 
 
-@inlined
+@helper
 def save_stream(lane: Lane, stream: Stream) -> None:
     lane.stream[0], lane.stream[1], lane.stream[2], lane.stream[3] = stream
 
 
-@inlined
+@helper
 def spend(lane: Lane, work: float) -> None:
     lane.now[0].work += work
     lane.now[0].budget -= work
 
 
-@inlined
+@helper
 def next_mark(job: Job, lane: Lane) -> float:
     return job.marks[lane.now[0].mark] if len(job.marks) else math.inf
 
 
-@inlined
+@helper
 def change(job: Job, lane: Lane, vertex: Vertex, new: int, time: float) -> None:
     """Give a vertex a new code, and keep the books."""
     old, ends = lane.codes[vertex], job.ends
@@ -152,16 +155,20 @@ def change(job: Job, lane: Lane, vertex: Vertex, new: int, time: float) -> None:
     for pattern in range(len(ends.patterns)):
         wanted = ends.patterns[pattern, vertex]
         lane.mismatches[pattern] += int(wanted == old) - int(wanted == new)
+    if len(ends.at_state):
+        lane.now[0].state += (np.int64(new) - np.int64(old)) * ends.place_values[vertex]
     if len(job.records.time_in):
         sign = int(old == ends.counted) - int(new == ends.counted)
         job.records.time_in[lane.now[0].run, vertex] += sign * time
 
 
-@inlined
+@helper
 def has_ended(job: Job, lane: Lane) -> int:
     """UNKNOWN if the memo lacks the answer."""
     ends, counts = job.ends, lane.counts
     if ends.at_count[counts[ends.counted]]:
+        return YES
+    if len(ends.at_state) and ends.at_state[lane.now[0].state]:
         return YES
     for box in range(len(ends.boxes)):
         is_inside = True
@@ -180,7 +187,7 @@ def has_ended(job: Job, lane: Lane) -> int:
     return UNKNOWN if slot < 0 else int(lane.memo.values[slot, 0])
 
 
-@inlined
+@helper
 def recount(lane: Lane) -> None:
     codes = lane.codes
     for code in range(len(lane.counts)):
@@ -190,7 +197,7 @@ def recount(lane: Lane) -> None:
         lane.counts[code] = count
 
 
-@inlined
+@helper
 def switch(lane: Lane, way: int) -> None:
     now = lane.now[0]
     now.way, now.due, now.stale, now.credit = way, -1, -1, now.window / 8
@@ -198,7 +205,7 @@ def switch(lane: Lane, way: int) -> None:
     now.window_ticks = now.window_changes = now.batch_changes = 0
 
 
-@inlined
+@helper
 def is_ready(job: Job, lane: Lane) -> bool:
     """Record what is due, and end and begin runs, until one can go on or Python is needed."""
     now = lane.now[0]
@@ -228,7 +235,7 @@ def is_ready(job: Job, lane: Lane) -> bool:
         _finish(job, lane, CUT_OFF if time > job.max_time else time)
 
 
-@inlined
+@helper
 def _begin(job: Job, lane: Lane) -> None:
     now, codes, opening, ends = lane.now[0], lane.codes, job.opening, job.ends
     order, stream = len(codes) - 1, open_stream(job.seed, job.first_run + now.run)
@@ -252,6 +259,9 @@ def _begin(job: Job, lane: Lane) -> None:
             wanted = ends.patterns[pattern, vertex]
             lane.mismatches[pattern] += wanted >= 0 and wanted != codes[vertex]
 
+    now.state = 0
+    for vertex in range(len(ends.place_values)):
+        now.state += codes[vertex] * ends.place_values[vertex]
     now.clock = now.changed_at = now.work = now.mark = 0
     now.window, now.has_totals = job.window, False
     now.stage = UNCHECKED if _may_end(ends, codes) else FROZEN
@@ -259,7 +269,7 @@ def _begin(job: Job, lane: Lane) -> None:
     switch(lane, opening.way)
 
 
-@inlined
+@helper
 def _may_end(ends: Ends, codes: np.ndarray) -> bool:
     """Do the vertices that never change leave room for a count that ends the run?"""
     if len(ends.inert) == 0:
@@ -275,7 +285,7 @@ def _may_end(ends: Ends, codes: np.ndarray) -> bool:
     return True
 
 
-@inlined
+@helper
 def _record_marks(job: Job, lane: Lane, until: float) -> None:
     now, records = lane.now[0], job.records
     while now.mark < len(job.marks) and job.marks[now.mark] <= until:
@@ -285,7 +295,7 @@ def _record_marks(job: Job, lane: Lane, until: float) -> None:
         now.mark += 1
 
 
-@inlined
+@helper
 def _finish(job: Job, lane: Lane, time: float) -> None:
     now, records, counted = lane.now[0], job.records, job.ends.counted
     records.times[now.run] = time
@@ -302,7 +312,7 @@ def _finish(job: Job, lane: Lane, time: float) -> None:
     now.run, now.stage = now.run + 1, BETWEEN
 
 
-@inlined
+@helper
 def is_mostly_idle(job: Job, lane: Lane) -> bool:
     """Between batches: would events be cheaper than ticks? A long quiet may mean a frozen state."""
     now = lane.now[0]

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy import uint64
 
-from markovkit.kernels import inlined
+from markovkit.process.simulator.compiling import helper
 
 MOST_BYTES = 2**27
 
@@ -40,7 +40,7 @@ def with_answer(memo: Memo, answer: Sequence[float]) -> Memo:
     return memo
 
 
-@inlined
+@helper
 def look_up(memo: Memo, topic: int, vertex: int | uint64) -> int:
     """The slot of the answer for the totals in `key`, or -1."""
     key, keys, mixed = memo.key, memo.keys, uint64(0)

@@ -92,9 +92,8 @@ class Runs:
         if max_steps is not None:
             self.limit = check_time(max_steps, "max_steps", is_continuous, positive=True)
             max_time, max_work = float(self.limit), math.inf
-        if len(question.ends) + len(question.watched) > 1 and any(
-            end.is_closed for end in (*question.ends, *question.watched)
-        ):
+        has_closed = any(end.is_closed for end in (*question.ends, *question.watched))
+        if has_closed and len(question.ends) + len(question.watched) > 1:
             raise InputError("a simulation cannot combine the end 'closed' with another end")
         require_playable(model)
 
@@ -109,7 +108,7 @@ class Runs:
         self.mechanics = mechanics = Mechanics(model, ends.counted)
         way = lanes.TICKS if mechanics.has_ticks else lanes.EVENTS
         self.records = _empty_records(model, question, runs, len(ends.patterns))
-        has_other_ends = len(ends.boxes) or len(ends.patterns) or ends.has_test or ends.when_frozen
+        has_other_ends = len(ends.boxes) or len(ends.patterns) or ends.has_test or has_closed
         self.job = Job(
             len(model.letters),
             opening_of(model, start, way),

@@ -8,8 +8,12 @@ from markovkit.errors import InputError
 from markovkit.process.ends import Box, End
 from markovkit.process.model import Model
 from markovkit.process.simulator import lanes
+from markovkit.process.simulator.closed import closed_states, place_values
 from markovkit.process.simulator.lanes import Ends, Opening
 from markovkit.process.start import Start
+
+FROZEN = End("frozen", is_closed=True)
+"""Only the closed classes of one state."""
 
 
 def opening_of(model: Model, start: Start, way: int) -> Opening:
@@ -56,8 +60,9 @@ def ends_of(model: Model, ends: Sequence[End], watched: Sequence[End], letter: i
         pattern[list(vertices)] = [_code(model, *each) for each in vertices.items()]
     stopping_patterns = sum(1 for end in ends if end.vertices)
     has_test = letters > 2 and any(end.test for end in ends)
-    when_frozen = any(end.is_closed for end in ends)
-    is_plain = bool(ends) and not (boxes or stopping_patterns or has_test or when_frozen)
+    is_closed = any(end.is_closed for end in ends)
+    at_state = closed_states(model) if is_closed and FROZEN not in ends else None
+    is_plain = bool(ends) and not (boxes or stopping_patterns or has_test or is_closed)
     return Ends(
         letter,
         at_count,
@@ -65,7 +70,9 @@ def ends_of(model: Model, ends: Sequence[End], watched: Sequence[End], letter: i
         patterns,
         stopping_patterns,
         has_test,
-        when_frozen,
+        np.empty(0, bool) if at_state is None else at_state,
+        np.empty(0, np.int64) if at_state is None else place_values(model),
+        is_closed and at_state is None,
         _isolated(model) if is_plain else np.empty(0, np.int64),
     )
 

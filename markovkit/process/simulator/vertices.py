@@ -10,13 +10,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy import int64, uint64
 
-from markovkit.kernels import inlined, kernel
+from markovkit.kernels import inlined
 from markovkit.prefetch import prefetch
 from markovkit.process.simulator import lanes
+from markovkit.process.simulator.compiling import helper, never_inline
 from markovkit.process.simulator.formulas import SMALLEST
 from markovkit.process.simulator.lanes import Ends, Job, Lane, Vertex
 from markovkit.process.simulator.memo import look_up
-from markovkit.process.simulator.registers import never_inline
 from markovkit.simulate.alias import scaled_draw
 from markovkit.simulate.streams import Stream, draw_bits
 
@@ -50,14 +50,14 @@ class Totals(NamedTuple):
     chances: np.ndarray  # room for one vertex's row
 
 
-@inlined
+@helper
 def total(lane: Lane, near: Neighbours, totals: Totals, vertex: Vertex, code: int) -> int:
     if near.is_complete:
         return lane.counts[code] - int(lane.codes[vertex] == code)
     return totals.around[vertex, code]
 
 
-@inlined
+@helper
 def require_totals(lane: Lane, near: Neighbours, totals: Totals) -> None:
     now, around = lane.now[0], totals.around
     if now.has_totals:
@@ -72,7 +72,7 @@ def require_totals(lane: Lane, near: Neighbours, totals: Totals) -> None:
             around[near.heads[arc], code] += near.amounts[arc]
 
 
-@inlined
+@helper
 def move_totals(near: Neighbours, totals: Totals, vertex: Vertex, old: Vertex, new: Vertex) -> int:
     """Tell a vertex's neighbours of its change. Returns how many there are in the list."""
     first, last = near.starts[vertex], near.starts[int64(vertex) + 1]
@@ -83,7 +83,7 @@ def move_totals(near: Neighbours, totals: Totals, vertex: Vertex, old: Vertex, n
     return int(int64(last - first))
 
 
-@inlined
+@helper
 def fill_chances(
     lane: Lane, rule: VertexRule, near: Neighbours, totals: Totals, vertex: Vertex
 ) -> float:
@@ -120,7 +120,7 @@ def fill_chances(
     return so_far
 
 
-@inlined
+@helper
 def letter_at(totals: Totals, own: int, point: float) -> int:
     """The new letter, for a point below what `fill_chances` has just returned."""
     other = 0
@@ -177,7 +177,7 @@ def play_vertices(job: Job, lane: Lane, rule: VertexRule, near: Neighbours, tota
             return
 
 
-@kernel
+@helper
 def _play_decided(
     stream: Stream,
     codes: np.ndarray,
