@@ -1,6 +1,6 @@
-"""Two reasons for an infinite time that can be seen on a graph of any size, with no states listed.
+"""What can be said of a time on a graph of any size, with no states listed.
 
-Both are about a pair rule with two letters, and the end at which every vertex holds one of them.
+It is all about a pair rule with two letters, and the end at which every vertex holds one of them.
 """
 
 import numpy as np
@@ -9,6 +9,8 @@ from markovkit.process.ends import End
 from markovkit.process.model import Model
 from markovkit.process.space import is_searchable
 from markovkit.process.start import Start
+
+_DRIFTING = ("cycle", "path")
 
 
 def has_come(start: Start, end: End) -> bool:
@@ -44,6 +46,20 @@ def obstacle(model: Model, start: Start, end: End) -> str | None:
         return None
     label = graph.labels[int(is_stranded.argmax())]
     return f"vertex {label!r} is isolated, so as {one} it never changes"
+
+
+def theorems(model: Model, end: End) -> str:
+    """A sentence that points to the drift theorems, where they apply."""
+    rule, family = model.rule, model.graph.name.partition(":")[0]
+    is_plain = rule.updates_pair and not (rule.is_continuous or rule.fitness or model.fixed)
+    if not (is_plain and end.name == "plus" and model.graph.is_family and family in _DRIFTING):
+        return ""
+    named = "" if rule.name == "hcr" else " --rule RULE"
+    return (
+        f" For proven bounds at any size: markovkit drift --window 7 --graph {family}{named} "
+        "-o FILE (add --lower for a lower bound), then markovkit drift --check FILE --size "
+        f"{model.graph.order}."
+    )
 
 
 def _names(model: Model, letter: int) -> tuple[str, str]:

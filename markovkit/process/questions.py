@@ -16,7 +16,7 @@ from markovkit.chains.matrices import Matrix
 from markovkit.chains.results import Number, Numbers, StateValues
 from markovkit.chains.rewards import Rewards
 from markovkit.chains.states import Names
-from markovkit.errors import InputError
+from markovkit.errors import InputError, TooLargeError
 from markovkit.numbers.bounds import RTOL, Bounds, check_rtol
 from markovkit.process import formulas, irrational, obstacles
 from markovkit.process.ends import End
@@ -159,7 +159,10 @@ class Questions:
         plain = self._plain_mean(start, end)
         if plain is not None:
             return plain if width.exact or self.model.rule.is_symbolic else Bounds.of(plain)
-        task = self._task(start, [end], width, needs="one answer")
+        try:
+            task = self._task(start, [end], width, needs="one answer")
+        except TooLargeError as error:
+            raise TooLargeError(f"{error}{obstacles.theorems(self.model, end)}") from None
         if start.kind == "worst":
             return task.worst(formulas.mean)[0]
         return task.solve(formulas.mean)[0]

@@ -188,6 +188,13 @@ def test_oversized_jobs_are_refused(graph, ask):
         ask(Process(graph))
 
 
+def test_a_refusal_on_a_cycle_points_to_the_theorems():
+    for until, is_covered in (("plus", True), ("C>=90%", False)):
+        with pytest.raises(TooLargeError) as refusal:
+            Process("cycle:100").absorption_time(until=until)
+        assert ("--check FILE --size 100" in str(refusal.value)) == is_covered
+
+
 def test_large_symbolic_jobs_and_unlisted_groups_are_refused():
     with pytest.raises(TooLargeError, match="27,012 states"):
         Process("cycle:20", Rule.rational_pavlov(sympy.Symbol("p"))).absorption_time()
