@@ -68,7 +68,7 @@ def floats(kind: str, size: int, reducible: bool) -> Matrix:
 
 
 def full(matrix: Matrix) -> np.ndarray:
-    return matrix.toarray() if sparse.issparse(matrix) else matrix
+    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
 
 
 def markovkit(question: str, matrix: Matrix) -> Answer:

@@ -24,6 +24,7 @@ Sweep = Callable[[np.ndarray, np.ndarray | None], None]
 Pace = Callable[[int, float], None]
 """(iterations done, those to go at the recent pace); it may raise to stop them."""
 
+SMOOTH = 1.0  # a tolerance that asks for a few sweeps alone, which remove rough errors
 STALL = 150  # iterations without halving the residual
 _CHUNK = 2**19  # fixed, so that sums do not depend on the number of threads
 
@@ -39,9 +40,13 @@ def iterative(
             if scale is not None:
                 x /= scale
 
-        constant = _zeros(len(b), precision)
-        scaled_sweep(constant, b.astype(precision, copy=False))
-        x = _bicgstab(scaled_sweep, constant, tolerance, pace)
+        x = _zeros(len(b), precision)
+        scaled_sweep(x, b.astype(precision, copy=False))
+        if tolerance == SMOOTH:
+            for _ in range(3):
+                scaled_sweep(x, b)
+        else:
+            x = _bicgstab(scaled_sweep, x, tolerance, pace)
         return x if scale is None else x * scale
 
     return guess

@@ -11,7 +11,7 @@ import numpy as np
 from markovkit.certify.residual import Candidate, Equations, largest_ratio
 from markovkit.errors import PrecisionError
 from markovkit.numbers.bounds_array import BoundsArray, Index
-from markovkit.solve.iteration import Guess
+from markovkit.solve.iteration import SMOOTH, Guess
 
 _ROUNDS = 40
 _SMALL = 200_000  # up to so many entries, digits beyond those asked for cost next to nothing
@@ -25,12 +25,18 @@ def refine(equations: Equations, guess: Guess, at: Index, rtol: float) -> Bounds
     rounds = _Rounds(x, guess, 1e-13 if has_zeros else tolerance)
     for done, imbalance in enumerate(rounds):
         error = equations.error(x, z)
-        if error > goal and z is x and (has_zeros or done) and imbalance < 1e-6:
+        needs_z = has_zeros or (done > 0 and rounds.tolerance != SMOOTH)
+        if error > goal and z is x and needs_z and imbalance < 1e-6:
             z = rough_solution(Candidate(matrix, matrix.diagonal * x.high), guess)
             error = equations.error(x, z)
         if error <= goal:
             return equations.enclose(x, z, at)
-        rounds.tolerance = goal / error / 100 if error < np.inf else 1e-10
+        if done == 0 and error < 30 * goal:  # mostly the noise of rounding x
+            rounds.tolerance = SMOOTH
+        elif error < np.inf:
+            rounds.tolerance = max(min(goal / error / 100, 1e-2), 1e-12)
+        else:
+            rounds.tolerance = 1e-10
     raise PrecisionError("the residual does not shrink")
 
 
@@ -62,5 +68,6 @@ class _Rounds:
             error = largest_ratio(x.bound, diagonal * scale)
             if not error < (previous / 4 if imbalance < 1e-6 else 1e3):
                 return
-            floor, previous = max(floor * 1e-8, 1e-290), imbalance
-            x.add(self.guess(x.residual, min(max(self.tolerance, 1e-12), 1e-2), scale))
+            floor = max(floor * 1e-8, 1e-290)
+            previous = np.inf if self.tolerance == SMOOTH else imbalance
+            x.add(self.guess(x.residual, self.tolerance, scale))
