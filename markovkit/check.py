@@ -4,15 +4,15 @@ It exits 0 if the claim is proved, 1 if the proof fails, and 2 if the file is ma
 large. It needs only the standard library, and computes only with integers and fractions.
 
 From state s the chain moves to t with probability, or at the rate, r(s, t)/b(s). For a vector x,
-let Ax(s) = Σ r(s, t) (x(s) − x(t)). Suppose that h ≥ 0 everywhere, and Ah > 0 on a set of states.
-Then the chain surely leaves the set, and any x with Ax ≥ 0 on it and x ≥ 0 off it is ≥ 0.
+let Ax(s) = Σ r(s, t) (x(s) − x(t)). Until it is settled, the answer y has Ay = g, where g = b for
+the mean time and g = 0 for the probability. The certificate gives two vectors:
 
-- The mean time m has Am = b until the target, and is 0 there. So a multiple of h is at least m if
-  A takes it to at least b, and at most m if A takes it to at most b.
-- The probability p has Ap = 0 until it is settled at 0 or 1. If v equals p there, then v + εh is
-  at least p if A takes it to at least 0, and at most p if A takes it to at most 0.
+- h ≥ 0, with Ah > 0 where y is not settled. So the chain surely leaves those states, and any x
+  with Ax ≥ 0 on them and x ≥ 0 off them is ≥ 0 everywhere.
+- v, which equals y where y is settled; h is 0 there. For a mean, v is 0 everywhere.
 
-The certificate gives h and v. The multiples, and the ε, are those that the claim needs.
+So v + εh is at least y if ε·Ah ≥ g − Av, and at most y if ε·Ah ≤ g − Av. `prove` takes the two ε
+for which v + εh, at the start, is an end of the claim. All the rest of this file makes r and b.
 """
 
 import os
@@ -23,12 +23,12 @@ if sys.path[0] == os.path.dirname(os.path.realpath(__file__)):
 
 import json
 import re
-from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from functools import lru_cache
-from itertools import product
-from math import factorial, lcm, prod
+from itertools import accumulate, product
+from math import comb, lcm, prod
 from operator import itemgetter, mul
 from typing import Any
 
@@ -39,6 +39,7 @@ MAX_BYTES, MAX_EDGES, MAX_VERTICES, MAX_CLASSES = 10**8, 10**6, 10**5, 64
 MAX_STATES, MAX_ARRANGEMENTS = 2**19, 2**22  # those listed, and those that they stand for
 MAX_WORK = 25 * 10**7  # listed states × kinds of move
 UNIFORM, WORST = {"any": "uniform"}, {"any": "worst"}
+ALONE = -1  # the slot of the tail in a move that needs none; its count is always 1
 DRAWS = {
     "arc": "each step draws an arc by weight",
     "tail": "each step draws a tail by fitness, and then one of its arcs by weight",
@@ -70,43 +71,64 @@ def number(value: Json) -> Fraction:
     return Fraction(value)
 
 
+def common_denominator(numbers: Iterable[Fraction]) -> int:
+    common = 1
+    for denominator in {x.denominator for x in numbers}:
+        common = lcm(common, denominator)
+        need(common.bit_length() < 20_000, "the numbers have too many digits")
+    return common
+
+
 def multinomial(counts: Sequence[int]) -> int:
-    return factorial(sum(counts)) // prod(map(factorial, counts))
+    return prod(map(comb, accumulate(counts), counts))
+
+
+def shown(value: Json) -> str:
+    text = json.dumps(value)
+    return text if len(text) <= 300 else f"{text[:300]}... (the file has the rest)"
 
 
 class Chain:
-    """A chain that is listed row by row, in rates or in proportion to its probabilities."""
+    """A chain that is listed row by row. A state with an empty row is never left."""
 
     def __init__(self, file: Json) -> None:
-        self.file, self.states = file, file["states"]
-        size, self.is_continuous = len(self.states), file["continuous"]
-        need(len(file["rows"]) == size and type(self.is_continuous) is bool, "bad rows or time")
+        self.states, self.rows, self.is_continuous = itemgetter("states", "rows", "continuous")(
+            file
+        )
+        size = len(self.states)
+        need(size <= MAX_STATES, "there are too many states")
+        need(size == len(set(self.states)) == len(self.rows), "each state needs a name and a row")
+        need(type(self.is_continuous) is bool, "continuous must be true or false")
         self.ends = {end: {whole(s, size) for s in file[end]} for end in ("target", "avoid")}
+        self.start = {whole(s, size): whole(weight) for s, weight in file["start"]}
+        need(len(self.start) == len(file["start"]) and all(self.start.values()), "bad start")
+
+    def law(self) -> dict[int, int]:
+        return self.start
 
     def is_in(self, end: str, state: int) -> bool:
         return state in self.ends[end]
 
     def row(self, state: int) -> Row:
-        entries = [(whole(t, len(self.states)), number(r)) for t, r in self.file["rows"][state]]
-        scale = lcm(*(rate.denominator for _, rate in entries))
-        moves = [(t, int(rate * scale)) for t, rate in entries if rate]
-        return scale if self.is_continuous else sum(rate for _, rate in moves) or 1, moves
-
-    def law(self) -> dict[int, int]:
-        law = {whole(s, len(self.states)): whole(weight) for s, weight in self.file["start"]}
-        need(len(law) == len(self.file["start"]), "the start lists a state twice")
-        return law
+        entries = [(whole(t, len(self.states)), number(r)) for t, r in self.rows[state]]
+        clock = common_denominator(rate for _, rate in entries)
+        moves = [(t, int(rate * clock)) for t, rate in entries if rate]
+        if not self.is_continuous and moves and sum(rate for _, rate in moves) != clock:
+            raise Unproved(f"the row of state {shown(self.states[state])} does not sum to 1")
+        return clock, moves
 
     def __str__(self) -> str:
-        def named(states: Json) -> str:
-            return f"{len(states):,} state(s) {[self.states[s] for s in sorted(states)]!a:.300}"
+        def named(states: Iterable[int]) -> str:
+            names = [self.states[s] for s in states]
+            return f"{len(names):,} state(s) {shown(names)}"
 
-        avoiding = f", before any of {named(self.ends['avoid'])}" if self.ends["avoid"] else ""
-        return (
-            f"the listed chain of {len(self.states):,} states, in "
-            f"{'continuous' if self.is_continuous else 'discrete'} time, from its start law on "
-            f"{named(self.law())} to any of {named(self.ends['target'])}{avoiding}"
-        )
+        time = "continuous" if self.is_continuous else "discrete"
+        lines = [f"the listed chain of {len(self.states):,} states, in {time} time"]
+        lines.append(f"from {named(self.start)}, by the weights {shown([*self.start.values()])}")
+        lines.append(f"until any of {named(sorted(self.ends['target']))}")
+        if self.ends["avoid"]:
+            lines.append(f"before any of {named(sorted(self.ends['avoid']))}")
+        return "\n  ".join(lines)
 
 
 class Process:
@@ -121,104 +143,153 @@ class Process:
         self.letters, self.classes = self.rule["letters"], file["twins"]
         n, self.k = len(self.fixed), len(self.letters)
         need(n <= MAX_VERTICES and len(file["edges"]) <= MAX_EDGES, "the graph is too large")
-        need(len(self.classes) <= MAX_CLASSES and len(file["symmetries"]) <= 200, "too large")
-        need(2 <= len(set(self.letters + ".")) - 1 == self.k <= 64, "bad letters")
+        need(len(self.classes) <= MAX_CLASSES, "there are too many classes of twins")
+        need(2 <= len(set(self.letters) - {"."}) == self.k <= 64, "bad letters")
         self.home = {whole(v, n): c for c, members in enumerate(self.classes) for v in members}
         self.sizes = [len(members) for members in self.classes]
         need(len(self.home) == sum(self.sizes) == n and all(self.sizes), "twins must partition")
         radices = [size + 1 for size in self.sizes for _ in self.letters]
-        self.units = [prod(radices[:slot]) for slot in range(len(radices))]
-        self._read_graph()
+        self.units = list(accumulate(radices[:-1], mul, initial=1))
+        free = [len(members) for members in self.classes if self.fixed[members[0]] == "."]
+        arrangements = prod(comb(size + self.k - 1, size) for size in free)
+        need(arrangements <= MAX_ARRANGEMENTS, "there are too many states")
+        images = len(file["symmetries"]) * len(self.units)  # the work to apply them to one state
+        need(images <= 25_000 and arrangements * images <= 16 * MAX_WORK, "too many symmetries")
+        self.weights, self.marks = self._read_edges(), self._read_marks()
+        self.symmetries = [self._read_symmetry(image) for image in file["symmetries"]]
         self._read_rule()
         self.most_states = min(MAX_STATES, MAX_WORK // (1 + sum(map(len, self.moves))))
         self.states: list[str] = []
         self.orbit_sizes: list[int] = []
         self.index: dict[int, int] = {}  # from the code of each state of a listed orbit
 
-    def _read_graph(self) -> None:
-        """Find the weights between classes, and verify the twins and the symmetries."""
-        n, arcs = len(self.fixed), defaultdict[tuple[int, int], Fraction | int](int)
+    def _heads(self, c: int, d: int, is_loop: bool) -> int:
+        """How many loops a vertex of class c can have, or how many other arcs into class d."""
+        return 1 if is_loop else self.sizes[d] - int(c == d)
+
+    def _read_edges(self) -> dict[tuple[int, int, bool], Fraction]:
+        """The one weight that all arcs from class c to class d have, or all loops in a class."""
+        n, arcs = len(self.fixed), {}
         need(type(self.file["directed"]) is bool, "directed must be true or false")
         for u, v, *weight in self.file["edges"]:
-            need(len(weight) <= 1, "an edge is two vertices and perhaps a weight")
-            arcs[whole(u, n), whole(v, n)] += (w := number(weight[0]) if weight else 1)
-            if u != v and not self.file["directed"]:
-                arcs[v, u] += w
-        found = Counter((self.home[u], self.home[v], u == v, w) for (u, v), w in arcs.items() if w)
+            w = number(*weight) if weight else 1
+            need(w and (u, v) not in arcs, "an edge is listed twice, or weighs 0", Unproved)
+            arcs[whole(u, n), whole(v, n)] = w
+            if not self.file["directed"]:
+                arcs[v, u] = w
+        found = Counter((self.home[u], self.home[v], u == v, w) for (u, v), w in arcs.items())
         for (c, d, is_loop, _), count in found.items():
-            pairs = self.sizes[c] * (1 if is_loop else self.sizes[d] - int(c == d))
-            need(count == pairs, f"the edges from class {c} to class {d} differ", Unproved)
-        self.weights = {(c, d, is_loop): Fraction(w) for c, d, is_loop, w in found}
-        ends = self.file["target"], self.file["avoid"]
-        patterns = [self.fixed, *(end for end in ends if isinstance(end, str))]
-        need(all(len(p) == n and set(p) <= set(self.letters + ".") for p in patterns), "bad word")
+            is_full = count == self.sizes[c] * self._heads(c, d, is_loop)
+            need(is_full, f"the edges from class {c} to class {d} differ", Unproved)
+        return {(c, d, is_loop): Fraction(w) for c, d, is_loop, w in found}
+
+    def _read_marks(self) -> list[set[tuple[str, ...]]]:
+        """For each class, what `fixed` and the ends' patterns say of its vertices."""
+        patterns = [self.fixed]
+        for end in self.file["target"], self.file["avoid"]:
+            if isinstance(end, str):
+                patterns.append(end)
+            elif end is not None:
+                need(type(end) is list and len(end) <= 100 and all(end), "bad end")
+                for letter, (least, most) in (pair for box in end for pair in box.items()):
+                    need(
+                        letter in set(self.letters) and type(least) is type(most) is int, "bad end"
+                    )
+        need(all(len(p) == len(self.fixed) for p in patterns), "a pattern has the wrong length")
+        need(set("".join(patterns)) <= set(self.letters + "."), "a pattern has a wrong letter")
         marks = [{tuple(p[v] for p in patterns) for v in members} for members in self.classes]
         need(all(len(mark) == 1 for mark in marks), "twins are fixed or asked apart", Unproved)
-        self.symmetries = []
-        for image in self.file["symmetries"]:
-            need(sorted(map(whole, image)) == list(range(len(marks))), "bad permutation")
-            moved = {(image[c], image[d], loop): w for (c, d, loop), w in self.weights.items()}
-            kept = all((marks[c], self.sizes[c]) == (marks[d], self.sizes[d])
-                       for c, d in enumerate(image))  # fmt: skip
-            need(kept and moved == self.weights, f"{image} is not a symmetry", Unproved)
-            slots = [c * self.k + a for c in image for a in range(self.k)]
-            self.symmetries.append(itemgetter(*slots))
+        return marks
+
+    def _read_symmetry(self, image: Json) -> "itemgetter[Any]":
+        """Verify a permutation of the classes, and return its action on the slots' counts."""
+        need(sorted(map(whole, image)) == list(range(len(self.classes))), "bad permutation")
+        moved = {(image[c], image[d], is_loop): w for (c, d, is_loop), w in self.weights.items()}
+        kinds = list(zip(self.sizes, self.marks))
+        is_kept = moved == self.weights and [kinds[c] for c in image] == kinds
+        need(is_kept, f"{image} is not a symmetry", Unproved)
+        return itemgetter(*(c * self.k + a for c in image for a in range(self.k)))
+
+    def _read_table(self) -> list[tuple[str, str, Fraction]]:
+        """Each (old letters, new letters, probability or rate) that is not 0."""
+        entries, has_rates = [], self.rule["draw"] == "clocks"
+        for old, row in self.rule["table"].items():
+            need(len(old) == 2 or (has_rates and len(old) == 1), "bad row of the rule")
+            need(set("".join([old, *row])) <= set(self.letters), "the rule has a wrong letter")
+            need(all(len(new) == len(old) for new in row), "bad row of the rule")
+            scale = common_denominator(map(number, row.values()))
+            total = sum(number(p) * scale for p in row.values())
+            need(has_rates or total == scale, f"row {shown(old)} of the rule does not sum to 1")
+            entries += [(old, new, number(p)) for new, p in row.items() if number(p)]
+        return entries
+
+    def _slot(self, c: int, letter: str) -> int:
+        return c * self.k + self.letters.index(letter)
+
+    def _shift(self, c: int, old: str, new: str) -> int:
+        """What the code gains if the rule gives a vertex of class c a new letter."""
+        if self.fixed[self.classes[c][0]] != ".":
+            return 0
+        return self.units[self._slot(c, new)] - self.units[self._slot(c, old)]
 
     def _read_rule(self) -> None:
-        """For each head slot, list its `moves` (tail slot, change of code, r) and what it pulls."""
-        draw, k, letter = self.rule["draw"], self.k, {x: a for a, x in enumerate(self.letters)}
-        fitness = [number(self.rule["fitness"][x]) for x in self.letters]
-        need(draw in DRAWS and all(fitness), "bad draw or fitness")
-        need(draw in ("tail", "head") or set(fitness) == {1}, "this draw takes no fitness")
-        out = [Fraction(0)] * len(self.sizes)
+        """Make three lists by slot, in whole multiples of 1/`scale`.
+
+        moves: each (slot of the tail, gain in the code, r) for a head in this slot.
+        pulls: if the head is drawn first, each (slot of the tail, fitness × weight) of its arcs.
+        ticks: what a vertex adds to b. So the r of a step, idle ones included, sum to b.
+        """
+        draw, fitness = (
+            self.rule["draw"],
+            {x: number(self.rule["fitness"][x]) for x in self.letters},
+        )
+        need(draw in DRAWS and all(fitness.values()), "bad draw or fitness")
+        need(draw in ("tail", "head") or set(fitness.values()) == {1}, "this draw has no fitness")
+        need(len(self.weights) * self.k**4 <= MAX_WORK // 100, "the rule is too large")
+        common_denominator(self.weights.values())  # refuses weights that are too long to add
+        out = [Fraction(0)] * len(self.classes)
         for (c, d, is_loop), w in self.weights.items():
-            out[c] += w * (1 if is_loop else self.sizes[d] - int(c == d))
+            out[c] += w * self._heads(c, d, is_loop)
 
-        def shift(c: int, old: str, new: str) -> int:
-            if self.fixed[self.classes[c][0]] != ".":
-                return 0
-            return self.units[c * k + letter[new]] - self.units[c * k + letter[old]]
+        moves: list[list[tuple[int, int, Fraction]]] = [[] for _ in self.units]
+        for old, new, p in self._read_table():
+            if len(old) == 1:
+                for c in range(len(self.classes)):
+                    if gain := self._shift(c, old, new):
+                        moves[self._slot(c, old)].append((ALONE, gain, p))
+                continue
+            for (c, d, is_loop), w in self.weights.items():
+                need(not is_loop or old[0] != old[1] or new == old, "a loop has one end")
+                gains = self._shift(c, old[0], new[0]), self._shift(d, old[1], new[1])
+                if any(gains) and not is_loop:
+                    rate = p * fitness[old[0]] * (w / out[c] if draw == "tail" else w)
+                    moves[self._slot(d, old[1])].append((self._slot(c, old[0]), sum(gains), rate))
 
-        moves: list[list[tuple[int | None, int, Fraction]]] = [[] for _ in self.units]
-        for word, row in self.rule["table"].items():
-            need(
-                all(len(new) == len(word) and set(new + word) <= set(letter) for new in row), "row"
-            )
-            need(draw == "clocks" or sum(map(number, row.values())) == 1, f"{word!a} sums wrongly")
-            need(len(word) == 2 or (draw, len(word)) == ("clocks", 1), "bad row of the rule")
-            need(len(self.weights) * k**4 <= MAX_WORK // 100, "the rule is too large")
-            for new, chance in ((new, number(p)) for new, p in row.items() if number(p)):
-                for c in range(len(self.sizes) if len(word) == 1 else 0):
-                    if change := shift(c, word, new):
-                        moves[c * k + letter[word]].append((None, change, chance))
-                for (c, d, is_loop), w in self.weights.items() if len(word) == 2 else ():
-                    changes = shift(c, word[0], new[0]), shift(d, word[1], new[1])
-                    need(not is_loop or word[0] != word[1] or new == word, "a loop has one end")
-                    rate = chance * fitness[letter[word[0]]] * w / (out[c] if draw == "tail" else 1)
-                    if any(changes) and not is_loop:
-                        move = c * k + letter[word[0]], sum(changes), rate
-                        moves[d * k + letter[word[1]]].append(move)
-        # What each vertex adds to b, so that the r of a step, idle ones included, sum to b.
-        usual = Fraction(1, len(self.fixed) if draw == "clocks" else 1)
-        ticks = [{"arc": w, "tail": f}.get(draw, usual) for w, f in product(out, fitness)]
-        pulls: list[list[tuple[int | None, Fraction]]] = [[] for _ in self.units]
-        for ((c, d, is_loop), w), a, b in product(self.weights.items(), range(k), range(k)):
-            if draw == "head" and (a == b or not is_loop):
-                pulls[d * k + b].append((None if is_loop else c * k + a, fitness[a] * w))
-        numbers = [entry[-1] for entries in (*moves, *pulls) for entry in entries] + ticks
-        self.scale = scale = lcm(*(x.denominator for x in numbers))
-        need(scale.bit_length() < 20_000, "the rule and the weights have too many digits")
-        self.moves = [[(s, change, int(r * scale)) for s, change, r in row] for row in moves]
+        pulls: list[list[tuple[int, Fraction]]] = [[] for _ in self.units]
+        if draw == "head":
+            for ((c, d, is_loop), w), x, y in product(self.weights.items(), fitness, fitness):
+                if x == y or not is_loop:
+                    tail = ALONE if is_loop else self._slot(c, x)
+                    pulls[self._slot(d, y)].append((tail, fitness[x] * w))
+
+        share = Fraction(1, len(self.fixed))
+        ticks = [
+            {"arc": w, "tail": f, "head": Fraction(1), "clocks": share}[draw]
+            for w, f in product(out, fitness.values())
+        ]
+        numbers = [entry[-1] for entries in (*moves, *pulls) for entry in entries]
+        self.scale = scale = common_denominator(numbers + ticks)
+        self.moves = [[(s, gain, int(r * scale)) for s, gain, r in row] for row in moves]
         self.pulls = [[(s, int(pull * scale)) for s, pull in row] for row in pulls]
         self.ticks = [int(tick * scale) for tick in ticks]
 
     def counts(self, word: str) -> tuple[int, ...]:
-        need(isinstance(word, str), "a state must be a word")
+        need(isinstance(word, str) and len(word) == len(self.fixed), "a state must be a word")
         counts = [0] * len(self.units)
-        for v, (x, fixed) in enumerate(zip(word, self.fixed, strict=True)):
+        for v, (x, fixed) in enumerate(zip(word, self.fixed)):
             if fixed not in (x, "."):
-                raise Unproved(f"state {word!a:.200} changes a fixed vertex")
-            counts[self.home[v] * self.k + self.letters.index(x)] += 1
+                raise Unproved(f"state {shown(word)} changes a fixed vertex")
+            counts[self._slot(self.home[v], x)] += 1
         return tuple(counts)
 
     def code(self, counts: tuple[int, ...]) -> int:
@@ -226,34 +297,30 @@ class Process:
 
     def add(self, word: str) -> None:
         """List a state. It stands for all those to which the symmetries take it."""
-        orbit = [counts := self.counts(word)]
-        need(self.code(counts) not in self.index, f"state {word:.200} is listed twice", Unproved)
-        self.index[self.code(counts)] = len(self.states)
+        counts = self.counts(word)
+        need(self.code(counts) not in self.index, f"state {shown(word)} is listed twice", Unproved)
+        orbit, self.index[self.code(counts)] = [counts], len(self.states)
         for member in orbit:
             for image in (symmetry(member) for symmetry in self.symmetries):
                 if (code := self.code(image)) not in self.index:
                     self.index[code] = len(self.states)
                     orbit.append(image)
-            need(len(self.index) <= MAX_ARRANGEMENTS, "there are too many states")
         twins = [counts[c * self.k :][: self.k] for c, size in enumerate(self.sizes) if size > 1]
         self.orbit_sizes.append(len(orbit) * prod(map(multinomial, twins)))
         self.states.append(word)
 
     def successors(self, word: str) -> Row:
         """As `row`, but with the successors' codes."""
-        counts = self.counts(word)
-        code, heads = self.code(counts), [t for t, count in enumerate(counts) if count]
-
-        def tails(s: int | None, t: int) -> int:
-            return 1 if s is None else counts[s] - (s == t)
-
-        pulls = {t: sum(pull * tails(s, t) for s, pull in self.pulls[t]) for t in heads}
+        counts = (*self.counts(word), 1)
+        code, heads = self.code(counts), [t for t, count in enumerate(counts[:ALONE]) if count]
+        # A head shares out its turn among its pulls, if it has any. It is not its own tail.
+        pulls = {t: sum([p * (counts[s] - (s == t)) for s, p in self.pulls[t]]) for t in heads}
         common, found = lcm(*filter(None, pulls.values())), []
         for t in heads:
             factor = counts[t] * (common * self.scale // pulls[t] if pulls[t] else common)
-            for s, change, rate in self.moves[t]:
-                if ways := 1 if s is None else counts[s] - (s == t):
-                    found.append((code + change, factor * ways * rate))
+            for s, gain, rate in self.moves[t]:
+                if tails := counts[s] - (s == t):
+                    found.append((code + gain, factor * tails * rate))
         return common * sum(map(mul, counts, self.ticks)), found
 
     def row(self, state: int) -> Row:
@@ -261,10 +328,10 @@ class Process:
         try:
             return clock, [(self.index[code], rate) for code, rate in moves]
         except KeyError:
-            raise Unproved(f"state {self.states[state]:.200} has an unlisted successor") from None
+            raise Unproved(f"state {shown(self.states[state])} has an unlisted successor") from None
 
-    def free_counts(self, word: str) -> list[int]:
-        return [word.count(x) - self.fixed.count(x) for x in self.letters]
+    def free_counts(self, word: str) -> dict[str, int]:
+        return {x: word.count(x) - self.fixed.count(x) for x in self.letters}
 
     def is_in(self, end: str, state: int) -> bool:
         """An end is a pattern, a list of ranges for the counts, or null: nothing can change."""
@@ -273,22 +340,22 @@ class Process:
             return not self.successors(word)[1]
         if isinstance(given, str):
             return all(wanted in (x, ".") for x, wanted in zip(word, given))
-        counts = dict(zip(self.letters, self.free_counts(word)))
+        counts = self.free_counts(word)
         return any(all(lo <= counts[x] <= hi for x, (lo, hi) in box.items()) for box in given)
 
     def law(self) -> dict[int, int]:
         """Each listed state's weight at the start. Together they must cover every such word."""
-        start = self.file["start"]
-        if "word" in start:
-            state = self.index.get(self.code(self.counts(start["word"])))
+        ((kind, start),), free = self.file["start"].items(), self.fixed.count(".")
+        if kind == "word":
+            state = self.index.get(self.code(self.counts(start)))
             law, total = {} if state is None else {state: 1}, 1
-        elif "counts" in start:
-            counts = [whole(start["counts"][x], len(self.fixed) + 1) for x in self.letters]
-            alike = [s for s, word in enumerate(self.states) if self.free_counts(word) == counts]
-            law, total = {s: self.orbit_sizes[s] for s in alike}, multinomial(counts)
+        elif kind == "counts":
+            need(sum(map(whole, start.values())) == free, "the start's counts have a wrong sum")
+            alike = [s for s, word in enumerate(self.states) if self.free_counts(word) == start]
+            law, total = {s: self.orbit_sizes[s] for s in alike}, multinomial([*start.values()])
         else:
-            need(start in (UNIFORM, WORST), "bad start")
-            law, total = dict(enumerate(self.orbit_sizes)), self.k ** self.fixed.count(".")
+            need({kind: start} in (UNIFORM, WORST), "bad start")
+            law, total = dict(enumerate(self.orbit_sizes)), self.k**free
         need(sum(law.values()) == total, "a state of the start is not listed", Unproved)
         return law
 
@@ -296,82 +363,93 @@ class Process:
         def end(given: Json) -> str:
             if isinstance(given, list):
                 ranges = [[f"{lo} <= {x} <= {hi}" for x, (lo, hi) in box.items()] for box in given]
-                return f"the free vertices have {' or '.join(map(', '.join, ranges))!a}"
-            return "nothing can change" if given is None else f"the state matches {given!a}"
+                return f"the free vertices have {shown(' or '.join(map(' and '.join, ranges)))}"
+            return "nothing can change" if given is None else f"the state matches {shown(given)}"
 
-        ((kind, start),) = self.file["start"].items()
-        starts = {"word": "the state", "counts": "a uniform state with the counts"}
-        fitness = f", fitness {json.dumps(self.rule['fitness'])}"
-        return (
-            f"the listed graph of {len(self.fixed):,} vertices and {len(self.file['edges']):,} "
-            f"{'arcs' if self.file['directed'] else 'edges'}, "
-            f"fixed as {self.fixed!a:.200}\n  where {DRAWS[self.rule['draw']]}"
-            f"{fitness if self.rule['draw'] in ('tail', 'head') else ''}\n"
-            f"  and (tail, head) changes by {json.dumps(self.rule['table'])}\n"
-            f"  from {starts.get(kind, 'a state that is')} {json.dumps(start):.300}\n"
-            f"  until {end(self.file['target'])}"
-            f"{'' if self.file['avoid'] == [] else ', before ' + end(self.file['avoid'])}"
-        )
+        file, rule, n = self.file, self.rule, len(self.fixed)
+        edges = f"{len(file['edges']):,} {'arcs' if file['directed'] else 'edges'}"
+        weights = "of weight 1" if set(self.weights.values()) <= {1} else "with weights"
+        lines = [f"the listed graph of {n:,} vertices and {edges} {weights}"]
+        if fixed := n - self.fixed.count("."):
+            lines.append(f"of which {fixed:,} vertices are fixed, as in {shown(self.fixed)}")
+        lines.append(f"where the letters are {shown(self.letters)}, and {DRAWS[rule['draw']]}")
+        if rule["draw"] in ("tail", "head"):
+            lines.append(
+                f"the fitness is {json.dumps({x: rule['fitness'][x] for x in self.letters})}"
+            )
+        lines.append(f"and (tail, head), or a vertex alone, changes by {json.dumps(rule['table'])}")
+        ((kind, start),) = file["start"].items()
+        starts = {"word": "the state", "counts": "a uniform state whose free vertices count"}
+        lines.append(f"from {starts.get(kind, 'a state that is')} {shown(start)}")
+        lines.append(f"until {end(file['target'])}")
+        if file["avoid"] != []:
+            lines.append(f"before {end(file['avoid'])}")
+        return "\n  ".join(lines)
+
+
+def prove(model: Chain | Process, file: Json, h: list[int], v: list[int], is_mean: bool) -> None:
+    """The argument at the top of this file. In v, a probability of 1 is written as `one`."""
+    law, is_target = model.law(), [model.is_in("target", s) for s in range(len(h))]
+    if file["start"] == WORST:
+        law = {max(law, key=lambda s: h[s]): 1}
+    one = max([1, *(v[s] for s in range(len(v)) if is_target[s])])
+    h0, v0 = (Fraction(sum(w * x[s] for s, w in law.items()), sum(law.values())) for x in (h, v))
+    below, above = (number(file[end]) * one - v0 for end in ("lower", "upper"))
+    if h0 == 0 and not below <= 0 <= above:
+        raise Unproved(f"at the start, state {shown(model.states[min(law)])}, it is {v0 / one}")
+    # The two ε are low/scale and high/scale. If the start is settled, no ε is needed.
+    scale = h0.numerator * below.denominator * above.denominator
+    low, high = (int(gap * scale / h0) if h0 else 0 for gap in (below, above))
+    for s, name in enumerate(model.states):
+        if is_target[s]:
+            holds = h[s] == 0 and (is_mean or v[s] == one)
+        elif model.is_in("avoid", s):
+            holds = h[s] == v[s] == 0
+        elif h[s] == 0:  # settled at probability 0: these lead only to each other, or are avoided
+            holds = not is_mean and v[s] == 0 and not any(h[t] or v[t] for t, _ in model.row(s)[1])
+        else:
+            clock, moves = model.row(s)
+            fall = sum([rate * (h[s] - h[t]) for t, rate in moves])  # Ah
+            wanted = clock if is_mean else sum([rate * (v[t] - v[s]) for t, rate in moves])
+            holds = fall > 0 and low * fall <= wanted * scale <= high * fall
+        if not holds:
+            raise Unproved(f"the proof fails at state {shown(name)}")
 
 
 def check(file: Json) -> str:
     """The claim in words, if the certificate proves it."""
-    need(
-        "window" not in file and "growth" not in file,
-        "it is a theorem, for markovkit drift --check",
-    )
+    need("window" not in file and "growth" not in file, "it is for markovkit drift --check")
     need(file["version"] == 1, "only version 1 is read")
     need(file["quantity"] in ("mean", "probability"), "the quantity is a mean or a probability")
-    is_mean, lower, upper = file["quantity"] == "mean", number(file["lower"]), number(file["upper"])
-    is_worst = file["start"] == WORST
-    need(file["avoid"] == [] if is_mean else not is_worst, "this question has no certificate")
+    is_mean = file["quantity"] == "mean"
+    need(file["avoid"] == [] if is_mean else file["start"] != WORST, "no such claim is covered")
     h = list(map(whole, file["h"]))
-    v = h if is_mean else list(map(whole, file["v"]))
+    v = [0] * len(h) if is_mean else list(map(whole, file["v"]))
     need(len(h) == len(v) == len(file["states"]), "one entry is needed for each state")
+    need(("edges" in file) != ("rows" in file), "it needs either edges or rows")
     model = Process(file) if "edges" in file else Chain(file)
     if isinstance(model, Process):
         need(len(h) <= model.most_states, "there are too many states")
         for word in file["states"]:
             model.add(word)
-    law, claim = model.law(), str(model)
-    arrived = [model.is_in("target", s) for s in range(len(h))]
-    one = max([1, *(x for x, is_target in zip(v, arrived) if is_target)])  # v's unit
-    if is_worst:
-        law = {max(law, key=h.__getitem__): 1}
-    at_start = [Fraction(sum(w * x[s] for s, w in law.items()), sum(law.values())) for x in (h, v)]
-    h0, v0 = at_start
-    if h0 == 0 and not lower <= v0 / one <= upper:
-        raise Unproved(f"at the start, state {model.states[min(law)]!a:.200}, it is {v0 / one}")
-    # With the claim's multiples of h and its ε, both tests become: low·Ah ≤ wanted ≤ high·Ah.
-    ends = (lower / h0, upper / h0) if is_mean and h0 else (Fraction(0), Fraction(0))
-    if h0 and not is_mean:
-        ends = (lower * one - v0) / h0, (upper * one - v0) / h0
-    scale = lcm(*(end.denominator for end in ends))
-    low, high = (int(end * scale) for end in ends)
-    for s, name in enumerate(model.states):
-        if arrived[s]:
-            holds = h[s] == 0 and (is_mean or v[s] == one)
-        elif model.is_in("avoid", s):
-            holds = h[s] == v[s] == 0
-        elif h[s] == 0:  # such states must lead only to each other, and to those avoided
-            holds = not is_mean and v[s] == 0 and not any(h[t] or v[t] for t, _ in model.row(s)[1])
-        else:
-            clock, moves = model.row(s)
-            fall = sum([rate * (h[s] - h[t]) for t, rate in moves])
-            wanted = clock if is_mean else sum([rate * (v[t] - v[s]) for t, rate in moves])
-            holds = fall > 0 and (h0 == 0 or low * fall <= wanted * scale <= high * fall)
-        if not holds:
-            raise Unproved(f"the proof fails at state {name!a:.200}")
+    prove(model, file, h, v, is_mean)
     what = "mean time" if is_mean else "probability"
-    return f"the {what} lies between {file['lower']} and {file['upper']}\n  for {claim}"
+    return f"the {what} lies between {file['lower']} and {file['upper']}\n  for {model}"
+
+
+def without_repeats(pairs: list[tuple[str, Json]]) -> dict[str, Json]:
+    """Or a reader could trust one entry while the other is checked."""
+    need(len(dict(pairs)) == len(pairs), "a key is given twice")
+    return dict(pairs)
 
 
 def check_file(path: str) -> tuple[int, str]:
     """The exit status and the verdict."""
     try:
         need(os.path.getsize(path) <= MAX_BYTES, f"it has over {MAX_BYTES:,} bytes")
-        with open(path, encoding="utf-8-sig") as text:
-            file = json.loads(text.read(MAX_BYTES), parse_float=str, parse_constant=str)
+        with open(path, encoding="utf-8-sig") as source:
+            text = source.read(MAX_BYTES)
+        file = json.loads(text, parse_float=str, object_pairs_hook=without_repeats)
         return 0, f"proved: {check(file)}"
     except Unproved as error:
         return 1, f"not proved: {error}"

@@ -148,6 +148,8 @@ def without(file, state):
         ("ring", lambda f: f.update(lower="25.1157", upper="26"), "fails at state"),
         ("ring", lambda f: f.update(h=[0] * len(f["h"]), lower="0"), "fails at state"),
         ("ring", lambda f: f["edges"].pop(), "not a symmetry"),
+        ("ring", lambda f: f["edges"].append(f["edges"][0][::-1]), "listed twice"),
+        ("ring", lambda f: f["edges"].append([0, 3, "0"]), "weighs 0"),
         ("ring", lambda f: f["edges"].extend([[0, 3], [1, 4], [2, 5]]), "fails at state"),
         ("ring", lambda f: f["symmetries"].append([1, 0, 2, 3, 4, 5]), "not a symmetry"),
         ("ring", lambda f: f.update(symmetries=[]), "unlisted successor"),
@@ -182,6 +184,57 @@ def test_a_closed_set_cannot_be_given_a_probability(path):
     assert verdict(file, path)[0] == 1
     file |= {"rows": [[[1, 1]], [[2, 1]], []], "lower": 0, "upper": 0, "h": [0] * 3, "v": [0, 0, 1]}
     assert verdict(file, path)[0] == 1
+
+
+COIN = {"version": 1, "quantity": "mean", "continuous": False, "lower": 2, "upper": 2, "h": [2, 0]}
+COIN |= {"states": ["on", "off"], "rows": [[[0, "1/2"], [1, "1/2"]], []], "start": [[0, 1]]}
+COIN |= {"target": [1], "avoid": []}
+
+
+@pytest.mark.parametrize(
+    ("change", "status"),
+    [
+        ({}, 0),
+        ({"rows": [[[1, "1/1000"]], []], "lower": 1, "upper": 1}, 1),  # it is no probability of 1
+        ({"states": ["on", "on"]}, 2),
+        ({"start": [[0, 1], [1, 0]]}, 2),  # it would be said to start from both
+        ({"rows": [[[1, f"1/{10**99 + k}"] for k in range(10**4)], []]}, 2),
+    ],
+)
+def test_a_listed_chain_is_what_it_seems(change, status, path):
+    assert verdict(COIN | change, path)[0] == status
+
+
+def test_no_part_of_the_file_is_a_decoy(ring, path):
+    path.write_text(ring.replace('"edges"', '"edges": [[0, 1]], "edges"'))
+    assert check.check_file(str(path)) == (2, "malformed certificate: a key is given twice")
+    file = json.loads(ring)
+    assert verdict(file | {"rows": []}, path)[0] == 2
+    file["target"].append({"C": [7, 7], "D": ["0 or 3", 3]})
+    assert verdict(file, path)[0] == 2
+
+
+def test_the_claim_hides_no_weight_or_fixed_vertex(path):
+    graph = nx.star_graph(320)
+    graph.edges[0, 320]["weight"] = 2
+    process = mk.Process(graph, "voter", fixed={320: "C"})
+    process.certify_probability(path, {0: "C"}, "C" * 321)
+    words = check.check_file(str(path))[1]
+    assert "with weights" in words and "1 vertices are fixed" in words and "has the rest" in words
+
+
+def test_too_much_work_is_refused_before_it_starts(ring, path):
+    def cycle(n, copies):
+        edges, turn = [[v, (v + 1) % n] for v in range(n)], [*range(1, n), 0]
+        parts = {"edges": edges, "twins": [[v] for v in range(n)], "symmetries": [turn] * copies}
+        return json.loads(ring) | parts | {"fixed": "." * n}
+
+    assert verdict(cycle(23, 1), path) == (2, "malformed certificate: there are too many states")
+    assert verdict(cycle(22, 200), path) == (2, "malformed certificate: too many symmetries")
+
+
+def test_states_that_print_alike(path):
+    assert 1 in mk.Chain([[0, 1], [0, 1]], [1, "1"]).certify_time(path, "1", 1)
 
 
 @pytest.mark.parametrize("seed", range(60))

@@ -47,16 +47,22 @@ def certify(
         row = {} if is_settled[state] else matrix.row(state)
         return [(place[successor], fraction_text(value)) for successor, value in row.items()]
 
+    names = [str(states[state]) for state in place]
+    if len(set(names)) < len(names):  # such as 1 and "1"
+        names = [f"{number}: {name}" for number, name in enumerate(names)]
     file: dict[str, object] = {
         "quantity": quantity,
         "continuous": isinstance(matrix, Rates),
         "start": [(place[state], weight) for state, weight in start.whole_row(0).items()],
         "target": np.flatnonzero(target[listed]).tolist(),
         "avoid": np.flatnonzero(avoid[listed]).tolist(),
-        "states": [str(states[state]) for state in place],
+        "states": names,
         "rows": list(map(entries, place)),
     }
     model, equations = check.Chain(file), Equations()
-    for state in range(len(place)):
-        equations.add(model.is_in("target", state), *model.row(state))
+    try:
+        for state in range(len(place)):
+            equations.add(model.is_in("target", state), *model.row(state))
+    except ValueError:
+        raise TooLargeError("this chain's entries have too many digits for a certificate") from None
     return finish(file, equations, model.law(), path, rtol)
