@@ -238,7 +238,8 @@ def check_time(value: object, what: str, continuous: bool, positive: bool = Fals
         return check_count(value, what, least=int(positive))
     time = to_fraction(value, what)
     if not (0 < time < 10**300 or (time == 0 and not positive)):
-        raise InputError(f"{what} must be above 0 and below 1e300, not {decimal_text(time)}")
+        least = "above 0" if positive else "at least 0"
+        raise InputError(f"{what} must be {least} and below 1e300, not {decimal_text(time, 3)}")
     return float(time)
 
 

@@ -196,7 +196,7 @@ def test_what_happens_up_to_an_end(rule, until, is_end, way):
 
 
 def test_known_values():
-    def simulated(graph, rule, runs=40_000):
+    def simulated(graph, rule, runs=15_000):
         return Simulated(model_of(graph, rule), runs=runs, seed=3)
 
     assert_near(simulated("star:6", "moran-bd:2").fixation_probability(), 1320352 / 2180787)

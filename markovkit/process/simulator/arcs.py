@@ -104,15 +104,18 @@ def _play_decided(
 ) -> tuple[int, int]:
     """Play up to `stop`, the end, or a tick that needs more bits. Gives its place and the tally."""
     never_inline()
-    for i in range(start, stop):
+    for i in range(uint64(start), uint64(stop)):
         tail, head = _ends(batch, i)
-        outcome = _by_point(table, batch.points[uint64(i)], codes[tail], codes[head])
-        if outcome["is_undecided"]:
-            return i, tally
+        if table.is_random:  # the compiler makes a loop for each case
+            outcome = _by_point(table, batch.points[i], codes[tail], codes[head])
+            if outcome["is_undecided"]:
+                return int(np.int64(i)), tally
+        else:
+            outcome = _by_point(table, 0, codes[tail], codes[head])
         codes[tail], codes[head] = outcome["tail"], outcome["head"]
         tally += outcome["tally"]
         if at_count[uint64(tally) // uint64(GAIN)]:
-            return i + 1, tally
+            return int(np.int64(i)) + 1, tally
     return stop, tally
 
 
