@@ -2,7 +2,7 @@
 
 The system's versions stop a loop from being vectorised, differ between machines and promise no
 accuracy. With u = 2**-53, `exp` has relative error at most (8 + 3|x|)u, and `log` has absolute
-error at most (4 + 3|log y|)u; docs/learning.md derives both.
+error at most (4 + 3|log y|)u; Lemma 19 derives both.
 """
 
 import math

@@ -24,6 +24,7 @@ Parts = tuple[np.ndarray, np.ndarray, np.ndarray]
 Index = np.ndarray | slice | list[int]
 Scalar = Bounds | Fraction | int
 
+# For the result of one operation.
 DOWN, UP = rounded_down(1.0), rounded_up(1.0)
 
 _ZERO_EXPONENT = -(2**60)

@@ -92,7 +92,6 @@ def force(route, patch):
         patch.setattr(stepping.StepMatrix, "float_steps", lambda *_: 0)
     if route == "squares":
         patch.setattr(powers.Powers, "_pass", lambda *_: ())
-        patch.setattr(powers.Powers, "_was_shallow", False, raising=False)
     if route == "trends":
         patch.setattr(powers.Powers, "_goes_on", lambda _, now, *__: now.age < 12)
         for name, value in {

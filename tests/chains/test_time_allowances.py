@@ -209,7 +209,9 @@ def test_dense_laws_in_floats():
     assert 0 < miss(product, arb_mat(exact.rows.tolist()) ** 2) <= product.error
     assert exact.times(exact._replace(error=0.1)).error >= 0.1
     worst._step = mixing._Laws(np.eye(2), 0.0)
-    series = worst._within_a_tick(exact, F(1, 3))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(mixing, "_SERIES_BITS", 10)
+        series = worst._within_a_tick(exact, F(1, 3))
     assert miss(series, arb_mat(exact.rows.tolist())) <= series.error
     assert mixing._Laws.of(BoundsArray([0.25], [0.5])).error >= 0.25
     worst._limit = mixing._Laws(np.array([[1e-30, 1.0]]), 0.0)

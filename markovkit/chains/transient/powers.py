@@ -15,7 +15,7 @@ from flint import arb
 
 from markovkit import progress
 from markovkit.chains.transient.balls import enclosure
-from markovkit.chains.transient.clock import Count, Time, read_time, time_text
+from markovkit.chains.transient.clock import Count, Time
 from markovkit.chains.transient.questions import Enclosures, Goal, Question
 from markovkit.chains.transient.squaring import Squares
 from markovkit.chains.transient.stepping import FLOAT_BITS, Snapshot, StepMatrix, Window
@@ -49,7 +49,8 @@ class Powers:
             self._places = question.weights.size + np.arange(len(question.states))
         self._kept: list[Snapshot] = []  # a bisection goes on from one of these two
         self._known: dict[tuple[int, Time], Trend] = {}  # the latest of each kind and phase
-        self._narrowest: dict[Time, float] = {}
+        self._narrowest: dict[Time, float] = {}  # the widths that trends gave, for a refusal
+        self._was_shallow = False  # did the last pass fail for its slack?
 
     def at(self, times: list[Time], goal: Goal) -> list[Enclosures]:
         """The times are in ticks."""
@@ -285,6 +286,3 @@ class Powers:
     @cached_property
     def _trends(self) -> Trends:
         return Trends(self.question, self._matrix, self._places)
-
-
-whole_steps, steps_text = read_time, time_text  # until their users have moved to `clock`
