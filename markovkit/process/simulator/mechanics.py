@@ -103,6 +103,8 @@ class Mechanics:
         units: np.ndarray
         if self.vertex_rule.kind == vertices.TABLE:
             amounts, units = _tokens(arcs.weights), np.ones(order)
+        elif not (self.arc_rule or graph.is_weighted):
+            amounts, units = arcs.weights, np.full(order, real(graph.unit, "weights"))
         else:
             weights = self.arc_rule.arc_chances() if self.arc_rule else real_weights(graph)
             units = np.bincount(arcs.heads, weights, order) * 2.0**-61
