@@ -277,7 +277,7 @@ class Process:
             {"arc": w, "tail": f, "head": Fraction(1), "clocks": share}[draw]
             for w, f in product(out, fitness.values())
         ]
-        numbers = [entry[-1] for entries in (*moves, *pulls) for entry in entries]
+        numbers = [r for row in moves for _, _, r in row] + [p for row in pulls for _, p in row]
         self.scale = scale = common_denominator(numbers + ticks)
         self.moves = [[(s, gain, int(r * scale)) for s, gain, r in row] for row in moves]
         self.pulls = [[(s, int(pull * scale)) for s, pull in row] for row in pulls]
@@ -345,7 +345,8 @@ class Process:
 
     def law(self) -> dict[int, int]:
         """Each listed state's weight at the start. Together they must cover every such word."""
-        ((kind, start),), free = self.file["start"].items(), self.fixed.count(".")
+        ((kind, start),) = self.file["start"].items()
+        free = self.fixed.count(".")
         if kind == "word":
             state = self.index.get(self.code(self.counts(start)))
             law, total = {} if state is None else {state: 1}, 1
