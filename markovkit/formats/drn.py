@@ -125,7 +125,8 @@ class _Tails:
     def __init__(self, texts: list[str], size: int) -> None:
         if len(texts) != size:
             raise InputError("a line 'state' or 'action' is damaged")
-        self._texts, self.codes = coded(texts)
+        distinct, self.codes = coded(texts)
+        self._texts = [text.partition("//")[0] for text in distinct]
 
     def _state(self, code: int) -> str:
         return f"state {(self.codes == code).argmax()}"
@@ -208,6 +209,10 @@ def _read_variables(valuations: list[str]) -> dict[str, np.ndarray]:
 
 
 def _on_each_transition(chain: Chain, rewards: ExactVector) -> ExactVector | None:
+    """The loop that stands in for a state with no rates is no transition, so it earns nothing."""
+    if chain.is_continuous:
+        codes = np.where(chain.rates.fires, rewards.codes, len(rewards.values))
+        rewards = ExactVector.of([*rewards.values, 0], codes)
     return rewards.take(chain.graph.sources()) if rewards.signs().any() else None
 
 

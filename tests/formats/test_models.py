@@ -245,3 +245,14 @@ def test_storm_loads_our_files_and_agrees(tmp_path, continuous, format):
     }.items():
         found = stormpy.model_checking(theirs, stormpy.parse_properties(formula)[0]).get_value(1)
         assert found == pytest.approx(float(ours), rel=1e-5)
+
+
+def test_an_action_that_never_fires_earns_nothing(read):
+    text = DRN.replace("!1 [0, 0] goal\n\taction 0 [0, 0]\n\t\t2 : 1", "!0 goal\n\taction 0 [7, 0]")
+    assert read({"m.drn": text}).average_reward("cost", "init", exact=True) == 0
+
+
+def test_a_comment_in_a_drn_file_gives_no_label_or_reward(read):
+    text = DRN.replace('init "(n > 0)"', "init // not the goal").replace("back [", "back // [")
+    chain = read({"m.drn": text})
+    assert chain.expected_reward("cost", "goal", "init", exact=True) == 3
