@@ -43,10 +43,19 @@ class _RowLaw:
 
 @dataclass(frozen=True)
 class Starts:
-    """An answer for each state in `at`, or one answer for a start drawn from `law` on them."""
+    """An answer for each state in `at`, or one answer for a start drawn from `law` on them.
+
+    If they reach nearly all states, `reach_most` spares the search for those that they do not.
+    """
 
     at: np.ndarray
     law: Law | None = None
+    reach_most: bool = False
+
+    @property
+    def roots(self) -> np.ndarray | None:
+        """States that reach all those on which the answers depend; None for every state."""
+        return None if self.reach_most else self.at
 
     @classmethod
     def of(cls, row: Weights) -> "Starts":

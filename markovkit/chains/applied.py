@@ -59,7 +59,7 @@ class Applied(Proven):
         return Proven(matrix)
 
     def reach(
-        self, target: np.ndarray, avoid: np.ndarray | None, roots: np.ndarray
+        self, target: np.ndarray, avoid: np.ndarray | None, roots: Rows
     ) -> tuple[np.ndarray, np.ndarray]:
         return self._operator.reach(target, avoid) or super().reach(target, avoid, roots)
 

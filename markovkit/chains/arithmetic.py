@@ -117,7 +117,7 @@ class Arithmetic(ABC, Generic[Vector]):
         return vector / self.rates if self.is_continuous else vector
 
     def reach(
-        self, target: np.ndarray, avoid: np.ndarray | None, roots: np.ndarray
+        self, target: np.ndarray, avoid: np.ndarray | None, roots: Rows
     ) -> tuple[np.ndarray, np.ndarray]:
         """Masks of the states from which the target can come before `avoid`, and surely does.
 

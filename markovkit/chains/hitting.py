@@ -26,7 +26,7 @@ def probability(
     avoid: np.ndarray | None = None,
 ) -> Numbers:
     """P(T < ∞)."""
-    possible, sure = arithmetic.reach(target, avoid, starts.at)
+    possible, sure = arithmetic.reach(target, avoid, starts.roots)
     if not (can_miss := starts.meet(~sure)).any():
         return Numbers(arithmetic.integers(~can_miss))
     chance = _chance(arithmetic, possible, sure, starts.at)
@@ -96,7 +96,7 @@ def _moments(
     avoid: np.ndarray | None,
 ) -> tuple[list[Vector], np.ndarray | None]:
     """E[T^k] for k = 1, ..., order, and a mask of where they are infinite instead."""
-    possible, sure = arithmetic.reach(target, avoid, starts.at)
+    possible, sure = arithmetic.reach(target, avoid, starts.roots)
     infinite = None if conditional else starts.meet(~sure)
     if conditional and not starts.meet(possible).all():
         raise InputError("the target cannot be reached from this start, so there is no such time")

@@ -55,15 +55,18 @@ def avoided(model: Model, avoid: Target | None) -> np.ndarray | None:
 
 
 def reward_table(model: Model, given: RewardLike) -> RewardTable:
-    """Text is the name of a reward, or else a label or a condition as 0 and 1, or else a number."""
+    """Text is the first that fits: a reward's name, a label, a variable, a condition, a number."""
     names = model.names
-    if isinstance(given, RewardTable) and not any(given is own for own in model.rewards.values()):
-        raise InputError("this reward belongs to another chain; give a name in this one's rewards")
+    for own in model.rewards.values():
+        if given is own:
+            return own
     if isinstance(given, str):
         if given in model.rewards:
             return model.rewards[given]
         if given in names.labels:
             return read(names, np.isin(np.arange(model.graph.size), names.labels[given]), None)
+        if given in names.variables:
+            return read(names, names.variables[given], None)
         if conditions.is_condition(given, names.variables):
             return read(names, names.mask(given), None)
         try:

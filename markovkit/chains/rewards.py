@@ -3,6 +3,7 @@ transition's each time that it fires. A rate from a state to itself fires too.
 """
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TypeAlias, TypeGuard
 
@@ -17,20 +18,18 @@ from markovkit.chains.states import (
     Names,
     OrbitStates,
     Real,
-    State,
     StateFunction,
     is_list,
     shown,
 )
+from markovkit.chains.symbolic import is_zero
 from markovkit.errors import InputError
 from markovkit.matrix.vectors import ExactVector
 from markovkit.matrix.weights import Weights
 from markovkit.numbers.rationals import to_fraction
 
 StateRewards: TypeAlias = Keyed | Iterable[Real] | StateFunction | Real
-TransitionRewards: TypeAlias = (
-    Keyed | Callable[[State, State], object] | Iterable[Iterable[Real]] | Real
-)
+TransitionRewards: TypeAlias = Keyed | Callable[..., object] | Iterable[Iterable[Real]] | Real
 
 
 @dataclass(frozen=True)
@@ -73,7 +72,7 @@ class Rewards:
     """
 
     def __init__(self, names: Names, given: RewardLike, matrix: Matrix | None = None) -> None:
-        table = read(names, given, matrix)
+        table = given if isinstance(given, RewardTable) else read(names, given, matrix)
         self._states = table.states or ExactVector.constant(0, len(names.states))
         self._transitions, self._matrix = table.transitions, matrix
         # Solves are made this much tighter, which leaves room for gains and losses to cancel.
@@ -108,7 +107,9 @@ class Rewards:
 def read(names: Names, given: RewardLike, matrix: Matrix | None) -> RewardTable:
     """A float means its shortest decimal."""
     if isinstance(given, RewardTable):
-        return given
+        raise InputError(
+            "this reward belongs to another chain, which holds it by row; give it by state"
+        )
     if not isinstance(given, Reward):
         return RewardTable(_by_state(names, given))
     states = None if given.states is None else _by_state(names, given.states)
@@ -249,6 +250,13 @@ def _is_function(value: object) -> TypeGuard[Callable[..., object]]:
     return callable(value) and not hasattr(value, "free_symbols")
 
 
+def _zero_or_formula(formula: object) -> object:
+    """A zero in disguise would count as a loss, since it is not known to be positive."""
+    with suppress(InputError):  # it may still be decided once its symbols have values
+        return 0 if is_zero(formula) else formula
+    return formula
+
+
 def exact(values: list[object] | np.ndarray, place: Callable[[int], str]) -> ExactVector:
     """Equal values are converted once. `place(k)` names value k in a message."""
     if isinstance(values, list) and set(map(type, values)) <= {float}:
@@ -263,7 +271,7 @@ def exact(values: list[object] | np.ndarray, place: Callable[[int], str]) -> Exa
     for k in firsts.tolist():
         value = bool(values[k]) if isinstance(values[k], np.bool_) else values[k]
         if hasattr(value, "free_symbols") and not getattr(value, "is_Number", False):
-            numbers.append(value)
+            numbers.append(_zero_or_formula(value))
             continue
         try:
             numbers.append(to_fraction(value))

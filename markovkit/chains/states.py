@@ -8,7 +8,7 @@ from contextlib import suppress
 from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property
-from typing import Any, Protocol, TypeAlias, runtime_checkable
+from typing import Protocol, SupportsIndex, TypeAlias, cast, overload, runtime_checkable
 
 import numpy as np
 
@@ -17,8 +17,7 @@ from markovkit.errors import InputError
 from markovkit.matrix.structure import Partition
 from markovkit.numbers.bounds import Bounds
 
-State: TypeAlias = Any
-"""A state as it comes out of a chain, or goes to a function: of the type that the user gave it."""
+State: TypeAlias = Hashable
 
 
 @runtime_checkable
@@ -29,10 +28,10 @@ class Keyed(Protocol):
 
 
 Real: TypeAlias = float | Fraction | Decimal | str | np.number | Bounds
-StateFunction: TypeAlias = Callable[[State], object]
+StateFunction: TypeAlias = Callable[..., object]  # of one state, whose type only the user knows
 Target: TypeAlias = Hashable | Iterable[object] | StateFunction
 Start: TypeAlias = Hashable | Keyed | Sequence[Real] | np.ndarray
-Labels: TypeAlias = Mapping[State, Target] | None
+Labels: TypeAlias = Keyed | None
 
 _SHORT = reprlib.Repr()
 _SHORT.maxstring = _SHORT.maxother = 70
@@ -43,6 +42,10 @@ shown = _SHORT.repr
 def is_list(value: object) -> bool:
     """Does it hold several things, in an order?"""
     return np.iterable(value) and not isinstance(value, str | bytes | Mapping | set)
+
+
+def _is_bit(value: object) -> bool:
+    return isinstance(value, int | float | np.number) and value in (0, 1)
 
 
 def distinct(states: Iterable[Hashable], what: str = "states") -> Sequence[State]:
@@ -85,7 +88,11 @@ class _ReorderedOrbits(OrbitStates):
     def __len__(self) -> int:
         return len(self._order)
 
-    def __getitem__(self, row: int | slice) -> State:
+    @overload
+    def __getitem__(self, row: int) -> State: ...
+    @overload
+    def __getitem__(self, row: slice) -> list[State]: ...
+    def __getitem__(self, row: int | slice) -> State | list[State]:
         if isinstance(row, slice):
             return [self._states[old] for old in self._order[row].tolist()]
         return self._states[int(self._order[row])]
@@ -142,13 +149,13 @@ class Names:
     def _positions(self) -> dict[Hashable, int]:
         return {state: index for index, state in enumerate(self.states)}
 
-    def find(self, state: State) -> int | None:
+    def find(self, state: object) -> int | None:
         try:
             if isinstance(self.states, tuple | list):
                 return self._positions[state]
-            # A range searches linearly for anything but a plain int.
-            is_range = isinstance(self.states, range)
-            return self.states.index(operator.index(state) if is_range else state)
+            if isinstance(self.states, range):  # which searches linearly for all but a plain int
+                return self.states.index(operator.index(cast(SupportsIndex, state)))
+            return self.states.index(state)
         except (LookupError, TypeError, ValueError):
             return None
 
@@ -157,26 +164,37 @@ class Names:
             raise self._unknown(state, what)
         return index
 
-    def select(self, target: State, what: str = "target") -> np.ndarray:
+    def select(self, target: Target, what: str = "target") -> np.ndarray:
         """The row numbers that `target` names. The first reading that fits is taken:
         a state, a label, a condition, a test on states, a mask of booleans, a collection.
         """
-        if not isinstance(target, list | set | np.ndarray):
-            if (named := self._named(target)) is not None:
-                return named
-            if callable(target):
-                truths = self.evaluate(lambda state: bool(target(state)), what)
-                return np.flatnonzero(np.array(truths, bool))
-            if isinstance(target, str | bytes) or not isinstance(target, Iterable):
-                raise self._unknown(target, what)
-        if hasattr(target, "items") and self._are_flags([flag for _, flag in target.items()]):
-            target = [state for state, flag in target.items() if flag]
-        elif self._are_flags(target):
-            if np.shape(target) != (len(self.states),):
+        is_collection = isinstance(target, list | set | np.ndarray)
+        if not is_collection and (named := self._named(target)) is not None:
+            return named
+        if callable(target):
+            test: StateFunction = target
+            truths = self.evaluate(lambda state: bool(test(state)), what)
+            return np.flatnonzero(np.array(truths, bool))
+        if isinstance(target, str | bytes) or not isinstance(target, Iterable):
+            raise self._unknown(target, what)
+        if isinstance(target, Keyed) and self._are_flags([flag for _, flag in target.items()]):
+            return self._collected([state for state, flag in target.items() if flag], what)
+        if self._are_flags(target):
+            flags = np.asarray(target)
+            if flags.shape != (len(self.states),):
                 raise InputError(f"a boolean {what} needs one entry for each state")
-            return np.flatnonzero(target)
+            return np.flatnonzero(flags)
+        return self._collected(target, what)
+
+    def _collected(self, target: Iterable[object], what: str) -> np.ndarray:
+        members = target.tolist() if isinstance(target, np.ndarray) else list(target)
+        if len(members) == len(self.states) > 2 and all(map(_is_bit, members)):
+            raise InputError(
+                f"the {what} has a 0 or a 1 for each state; for a mask give booleans, and for "
+                "states list each once"
+            )
         indices: list[int] = []
-        for member in target.tolist() if isinstance(target, np.ndarray) else target:
+        for member in members:
             if (named := self._named(member)) is None:
                 raise self._unknown(target if isinstance(target, tuple) else member, what)
             indices.extend(named.tolist())

@@ -54,8 +54,8 @@ def chain(
         str | None,
         Option(
             metavar="NAME",
-            help="A reward, or a label that earns 1: until the target, up to a time, or else in "
-            "the long run.",
+            help="A reward, a variable, or a label that earns 1: until the target, up to a time, "
+            "or else in the long run.",
         ),
     ] = None,
     instant: Annotated[

@@ -140,5 +140,6 @@ def state_names(chain: Chain) -> Sequence[int | str] | None:
     """None if the states are just 0, 1, 2, ..."""
     if chain.states == range(len(chain)):
         return None
-    names = distinct(map(plain_name, chain.states), "the states, once written as text")
+    names = tuple(map(plain_name, chain.states))
+    distinct(names, "the states, once written as text")
     return None if names == tuple(range(len(chain))) else names

@@ -13,14 +13,14 @@ _SWEEPS = 12
 
 
 def reach(
-    graph: Weights, stopped: np.ndarray, target: np.ndarray, roots: np.ndarray
+    graph: Weights, stopped: np.ndarray, target: np.ndarray, roots: np.ndarray | None
 ) -> tuple[np.ndarray, np.ndarray] | None:
     """In the chain halted on `stopped`, masks of the states that the roots reach and from which the
-    target can come, and surely does; or None.
+    target can come, and surely does; or None. No roots means every state.
     """
     rows = graph.indptr.view(np.uint64), graph.indices.view(np.uint32)
     reached = np.zeros(graph.size, bool)
-    reached[roots] = True
+    reached[slice(None) if roots is None else roots] = True
     if not reached.all():
         _flood_forward(*rows, stopped, reached)
     moving, possible = reached & ~stopped, reached & target

@@ -112,7 +112,7 @@ class Partition:
 
 @inlined
 def _edges(
-    indptr: np.ndarray, stopped: np.ndarray, state: np.integer
+    indptr: np.ndarray, stopped: np.ndarray, state: int | np.integer
 ) -> tuple[np.uint64, np.uint64]:
     return indptr[state], indptr[state] if stopped[state] else indptr[state + np.uint32(1)]
 
@@ -152,7 +152,7 @@ def _search(
             while edge < end and rank[indices[edge]]:
                 low = min(low, rank[indices[edge]])
                 edge += one
-            enter = edge < end
+            enter = bool(edge < end)
             if enter:
                 path[level, 0], path[level, 1], path[level, 2] = state, visit, low
                 resume[level], state = edge + one, indices[edge]

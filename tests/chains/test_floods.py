@@ -19,6 +19,8 @@ def test_floods_find_the_chances_of_0_and_1(matrix, data):
     possible, sure = floods.reach(chain.graph, *masks, np.array([0]))
     assert set(np.flatnonzero(possible)) == {i for i in reached if chance[i] > 0}
     assert set(np.flatnonzero(sure)) == {i for i in reached if chance[i] == 1}
+    _, sure = floods.reach(chain.graph, *masks, None)
+    assert sure.tolist() == [chance[i] == 1 for i in range(len(chain))]
 
 
 def test_a_flood_that_has_not_settled_gives_way_to_the_search():

@@ -88,3 +88,30 @@ def test_rewards_in_a_constructor_need_names():
 @pytest.mark.parametrize("text", ["0.1", "0.3", "-1e-299", "5e-324", "1.7e308"])
 def test_a_float_is_enclosed_as_its_decimal(text):
     assert abs(F(text)) in ExactVector(np.array([float(text)]), np.array([0])).sizes()[0]
+
+
+def test_a_constructor_takes_no_reward_that_is_held_by_row():
+    """In another order of the states, each would get another's reward."""
+    with pytest.raises(InputError, match="belongs to another chain"):
+        Chain([[0, 1, 0], [0, 0, 1], [1, 0, 0]], ["up", "down", "gone"], rewards=repair().rewards)
+
+
+def test_a_variable_earns_its_value():
+    chain = Chain([[0, 1], [1, 0]])
+    chain.variables.update(n=np.array([-1, 6]), up=np.array([True, False]))
+    check(partial(chain.average_reward, "n", 0), F(5, 2))
+    check(partial(chain.average_reward, "up", 0), F(1, 2))
+
+
+def test_a_reward_that_is_zero_in_disguise():
+    from sympy import Symbol, sqrt
+
+    s = sqrt(Symbol("p", positive=True))
+    chain = Chain([[1 - s, s / 2, s / 2], [0, 1, 0], [0, 0, 1]])
+    assert chain.expected_reward([1, 0, (s + 1) ** 2 - s**2 - 2 * s - 1], 1, 0) == 1 / s
+
+
+@pytest.mark.parametrize("flags", [[0, 0, 1], np.array([0, 0, 1]), (1, 1, 0)])
+def test_a_mask_of_integers_is_not_read_as_the_states_0_and_1(flags):
+    with pytest.raises(InputError, match="booleans"):
+        Chain([[0, 1, 0], [0, 0, 1], [1, 0, 0]]).expected_reward(1, flags, 0)
