@@ -117,7 +117,7 @@ def _float_ends(values: "StateValues[Number]") -> Iterator[tuple[object, list[fl
     import numpy as np
 
     lower, upper = values.lower, values.upper
-    is_plain = (lower > 0) & (lower < upper * (1 - 4e-15)) & (upper < 1e300)
+    is_plain = (lower > 1e-300) & (lower < upper * (1 - 4e-15)) & (upper < 1e300)
     ends = np.column_stack((np.nextafter(lower, 0), np.nextafter(upper, np.inf)))
     for state, pair, plain in zip(values, ends.tolist(), is_plain.tolist()):
         yield state, pair if plain else None

@@ -19,9 +19,12 @@ from markovkit.formats.tables import is_number
 
 TITLE_ROWS = 10
 
-_NOUN = "(node|vertex|id|end|name|person|agent|player|user)"
+_NOUN = "(node|vertex|id|end|name|person|agent|player|user|actor|author|character|gene|protein)"
 _FIRST = re.compile(f"{_NOUN}?(source|src|from|start|tail){_NOUN}*|{_NOUN}+[1aui]|v1")
 _SECOND = re.compile(f"{_NOUN}?(target|dst|dest|destination|to|end|head){_NOUN}*|{_NOUN}+[2bvj]|v2")
+# These could be vertices too, so they count only in a row that is known to be the header.
+_SHORT_ENDS = (("u", "v"), ("i", "j"), ("a", "b"), ("ego", "alter"), ("sender", "receiver"))
+_NOT_ENDS = ("weight", "t", "time", "timestamp", "date", "year", "index")
 _NOT_WEIGHTS = ("", "id", "edge", "edgeid", "index", "key", "label", "unnamed0")
 _ATTRIBUTES = re.compile(r"\{(?<=[ \t,;|]\{).*\}[ \t]*$", re.MULTILINE)  # as networkx writes them
 _WEIGHT_ENTRY = re.compile(r"""['"](\w+)['"]: *(?:np\.\w+\()?(\{|[^,})]+)""")
@@ -48,7 +51,7 @@ def read_edge_list(cells: Cells, text: str, name: str, reading: Reading) -> Link
     header, top = _find_header(cells, name)
     opening = text.split("\n", int(cells.lines[top]) - 1)[:-1] if top < len(cells) else []
     header = _completed(header, cells, top, opening, text, name, reading)
-    first, second = _ends(header) or ((1, 2) if header[:1] == [""] else (0, 1))
+    first, second = _ends(header) or _unnamed_ends(header, name)
     width = len(header) if len(header) > 2 else 3
     ends = np.column_stack((cells.column(first), cells.column(second)))
     is_broken = (ends[:, 0] == 0) | (ends[:, 1] == 0)
@@ -111,7 +114,7 @@ def _find_header(cells: Cells, name: str) -> tuple[list[str], int]:
         if not has_number and not _resembles(cells, pairs[top - 1], pairs[: top - 1], False):
             return _words(above), top
     opening = f"{name}, line {cells.lines[0]}: {' '.join(rows[0])!r:.60}"
-    order, size = str(len(np.setdiff1d(pairs[1:], 0))), str(len(cells) - 1)
+    order, size = str(np.count_nonzero(np.bincount(pairs[1:].ravel())[1:])), str(len(cells) - 1)
     if len(cells) > 2 and rows[0] in ([order, size], [size, size], [rows[0][0]] * 2 + [size]):
         raise InputError(
             f"{opening} could be an edge, or the numbers of vertices and edges. If it is an edge, "
@@ -191,6 +194,20 @@ def _ends(header: list[str]) -> tuple[int, int] | None:
         for pattern in (_FIRST, _SECOND)
     )
     return (first[0], second[0]) if first and second else None
+
+
+def _unnamed_ends(header: list[str], name: str) -> tuple[int, int]:
+    """Under a header that does not say source and target, as a rule the first two columns."""
+    for first, second in _SHORT_ENDS:
+        if first in header and second in header:
+            return header.index(first), header.index(second)
+    first_column = 1 if header[:1] == [""] else 0
+    if len(header) > 2 and header[first_column] in _NOT_ENDS:
+        raise InputError(
+            f"{name} opens with the column {header[first_column]!r}. Name the two ends of an edge "
+            "source and target"
+        )
+    return first_column, first_column + 1
 
 
 # The weights

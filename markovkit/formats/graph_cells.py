@@ -59,13 +59,17 @@ def as_weights(words: list[str], name: str) -> list[str]:
 
 
 def _as_names(words: list[str], name: str) -> list[str]:
-    """A slip would add a vertex: NaN, or Bob beside bob."""
+    """A slip would add a vertex: NaN, Bob beside bob, or the 1] and [1 of a program's output."""
     if (gap := next(filter(_MISSING.fullmatch, words), None)) and any(map(is_number, words)):
         raise InputError(f"{name} has the missing value {gap!r} in place of a vertex")
     spellings: dict[str, str] = {}
     for word in words:
         other = spellings.setdefault(word.casefold().rstrip(".\0\N{ZERO WIDTH SPACE}"), word)
         if other != word and sum(map(str.isalpha, word)) > 1:
+            raise _two_spellings(name, other, word)
+    bare: dict[str, str] = {}
+    for word in words:
+        if (other := bare.setdefault(word.strip("[]():;") or word, word)) != word:
             raise _two_spellings(name, other, word)
     return words
 

@@ -2,7 +2,8 @@
 
 A link is one listed pair of vertices, with its weight. Depending on the source and on the user's
 options, it is an arc, an edge, or a second mention of an edge. Where two readings are likely and
-give different graphs, the source is refused with the options that settle it.
+give different graphs, the source is refused with the options that settle it. Where they differ
+only by a factor on all weights, it is refused only under the rules that would notice.
 """
 
 import math
@@ -56,6 +57,7 @@ class Links:
     is_list: bool = False
     weight_doubt: str = ""
     direction_doubt: str = ""
+    unit_doubt: str = ""
 
     def with_directions(self, is_arc: np.ndarray) -> "Links":
         """For a format that says of each link whether it is an arc or an edge."""
@@ -95,7 +97,8 @@ def parsing(name: str, kind: str) -> Iterator[None]:
 def links_of_graph(graph: Graph) -> Links:
     arcs = graph.arcs
     weights = [weight * arcs.unit for weight in arcs.weights.tolist()]
-    return Links(graph.labels, np.column_stack((arcs.tails, arcs.heads)), weights, directed=True)
+    ends = np.column_stack((arcs.tails, arcs.heads))
+    return Links(graph.labels, ends, weights, directed=True, unit_doubt=graph.unit_doubt)
 
 
 def graph_of(name: str, links: Links, reading: Reading) -> Graph:
@@ -108,7 +111,12 @@ def graph_of(name: str, links: Links, reading: Reading) -> Graph:
     require_edges(name, len(kept))
     if len(links.labels) > MAX_LISTED_ORDER:
         raise TooLargeError(f"{name} has more than {MAX_LISTED_ORDER:,} vertices")
-    weights, unit = _weights(name, links, kept, reading, notes)
+    weights, unit = _weights(name, links, kept, reading)
+    unit_doubt = links.unit_doubt
+    if links.weight_doubt and not reading.weighted and (unit != 1 or (weights != 1).any()):
+        weights, unit = np.ones_like(kept), Fraction(1)
+        notes.append(f"{links.weight_doubt} ignored")
+        unit_doubt = f"has equal {links.weight_doubt}"
     tails, heads = links.ends[kept].T
     arcs = Arcs.summed(tails, heads, weights, unit)
     if reading.weighted is False:
@@ -116,21 +124,27 @@ def graph_of(name: str, links: Links, reading: Reading) -> Graph:
     elif len(arcs) < len(kept) and links.is_list and not reading.weighted:
         arcs = _without_repeats(name, links, arcs, Arcs.summed(tails, heads, np.ones_like(tails)))
         notes.append("repeats dropped")
+        unit_doubt = "lists every edge more than once"
     elif len(arcs) < len(kept):
         notes.append("parallel edges added up")
     if links.directed is False:
+        if arcs.reverse_weights().all() and (tails != heads).any():
+            unit_doubt = "lists every edge both ways"
         arcs = _both_ways(arcs)
     elif not (links.directed if reading.directed is None else reading.directed):
         arcs = _as_edges(name, links, arcs, reading, notes)
-    return Graph(
-        name, links.labels, _unweighted(arcs) if reading.weighted is False else arcs, notes
-    )
+    if reading.weighted is False:
+        arcs = _unweighted(arcs)
+    graph = Graph(name, links.labels, arcs, notes)
+    if reading.weighted is None:
+        graph.unit_doubt = unit_doubt
+    return graph
 
 
 def _weights(
-    name: str, links: Links, kept: np.ndarray, reading: Reading, notes: list[str]
+    name: str, links: Links, kept: np.ndarray, reading: Reading
 ) -> tuple[np.ndarray, Fraction]:
-    """The weights that count, as integers and their unit."""
+    """As integers and their unit. Numbers that may not be weights pass only if all are equal."""
     ones = np.ones(len(kept), np.int64), Fraction(1)
     if reading.ignores_weights:
         return ones
@@ -139,17 +153,13 @@ def _weights(
             raise InputError(f"no edge of {name} has the attribute or column {reading.weight!r}")
         return ones
     values, places = _distinct_numbers(name, links, links.weights, kept)
-    if links.weight_doubt and not reading.weighted:
-        if len(set(values)) > 1:
-            raise InputError(
-                f"{name} has {links.weight_doubt}, which could be unequal weights or something "
-                "else, such as years. Give --weighted to count them, or --unweighted to ignore "
-                f"them {_IN_PYTHON.format('weighted')}"
-            )
-        if values[0] > 0:
-            if values[0] != 1:
-                notes.append(f"{links.weight_doubt} ignored")
-            return ones
+    if links.weight_doubt and not reading.weighted and any(value != values[0] for value in values):
+        raise InputError(
+            f"{name} has {links.weight_doubt}, which could be unequal weights or something else, "
+            "such as years. If they are vertices, name the two ends source and target in a header. "
+            "If not, give --weighted to count them, or --unweighted to ignore them "
+            + _IN_PYTHON.format("weighted")
+        )
     for place, value in enumerate(values):
         if value.numerator <= 0:
             edge = links.shown(*links.ends[kept[np.argmax(places == place)]])
@@ -228,7 +238,8 @@ def _as_edges(name: str, links: Links, arcs: Arcs, reading: Reading, notes: list
         )
     if links.directed:
         notes.append("directions ignored")
-    if not (is_mutual & (reverse != arcs.weights)).any():
+    counts_repeats = reading.weighted and links.is_list and links.weights is None
+    if not (is_mutual & ((reverse != arcs.weights) | bool(counts_repeats))).any():
         return _both_ways(arcs, reverse == 0)
     if not reading.weighted:
         raise InputError(

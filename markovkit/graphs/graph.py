@@ -6,7 +6,6 @@ w(v, u) somewhere, weighted if two arcs differ in weight, and simple if it is ne
 loop.
 """
 
-import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -48,12 +47,12 @@ class Arcs:
             return cls(tails, heads, weights)
         span = int(max(tails.max(), heads.max())) + 1
         codes = tails.astype(np.int64) * span + heads
-        by_code = np.argsort(codes, kind="stable")
+        by_code = np.argsort(codes)
         firsts = np.flatnonzero(np.diff(codes[by_code], prepend=-1))
         if int(weights.max()) * len(weights) >= 2**62:
             weights = weights.astype(object)
         totals = np.add.reduceat(weights[by_code], firsts)
-        divisor = math.gcd(*set(totals.tolist()))
+        divisor = int(np.gcd.reduce(totals))
         totals //= divisor
         if totals.sum() < 2**62:
             totals = totals.astype(np.int64)
@@ -67,7 +66,8 @@ class Arcs:
         """For each arc (u, v), the integer weight of (v, u), or 0 if there is no such arc."""
         span = int(max(self.tails.max(), self.heads.max())) + 1
         codes, reverses = self.tails * span + self.heads, self.heads * span + self.tails
-        places = np.searchsorted(codes, reverses) % len(codes)
+        places, by_reverse = np.empty_like(codes), np.argsort(reverses)  # in order, for the cache
+        places[by_reverse] = np.searchsorted(codes, reverses[by_reverse]) % len(codes)
         return np.where(codes[places] == reverses, self.weights[places], 0)
 
 
@@ -101,6 +101,7 @@ class Graph:
         loops: the vertices that have a loop.
         unit: the same as `arcs.unit`. In a graph that is not weighted, every arc's weight.
         notes: what was decided in reading it, such as "2 loops dropped".
+        unit_doubt: why its source could also mean all weights times one number, or "".
 
     None of these lists the edges of a family.
 
@@ -109,6 +110,7 @@ class Graph:
     '100,000 vertices, 4,999,950,000 edges'
     """
 
+    unit_doubt = ""
     is_family = False
     """Does its name alone give it? Any other graph is already in memory."""
     transitive = False
@@ -200,6 +202,15 @@ class Graph:
                 f"{self.name} has a loop at {self.labels[self.loops[0]]!r}, and this rule needs "
                 "two vertices for a step. Drop the loops with --drop-loops (in Python, "
                 "mk.formats.read_graph(graph, drop_loops=True))"
+            )
+
+    def require_known_unit(self) -> None:
+        """For a rule that feels the size of the weights, and not just their ratios."""
+        if self.unit_doubt:
+            raise InputError(
+                f"{self.name} {self.unit_doubt}, and under this rule the size of the weights "
+                "matters. Give --weighted to count that, or --unweighted for weights of 1 (in "
+                "Python, mk.formats.read_graph takes weighted=True or weighted=False)"
             )
 
     def _require(self, size: int) -> None:

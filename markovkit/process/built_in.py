@@ -1,6 +1,8 @@
 """The tables and vertex functions of the built-in rules, in the terms that any user has."""
 
 from fractions import Fraction
+from functools import partial
+from typing import TypeGuard
 
 from markovkit.process.chances import Number, logistic
 
@@ -8,6 +10,11 @@ Around = dict[str, Fraction]
 Row = dict[str, Number]
 
 HCR = {"CC": "CC", "CD": "DD", "DC": "DD", "DD": "CC"}
+
+
+def is_built_in(function: object) -> "TypeGuard[partial[object]]":
+    """Is it a function of this module, with its parameters filled in?"""
+    return isinstance(function, partial) and getattr(function.func, "__module__", "") == __name__
 
 
 def each_cooperates(p: Number) -> Row:

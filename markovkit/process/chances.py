@@ -53,6 +53,12 @@ def read_rate(value: object, what: str) -> Number:
     return number
 
 
+def read_positive(value: object, what: str) -> Number:
+    if (number := read_rate(value, what)) == 0:
+        raise InputError(f"{what} must be positive")
+    return number
+
+
 def read_chance(value: object, what: str) -> Number:
     number = read_number(value, what)
     if isinstance(number, Fraction) and not 0 <= number <= 1:

@@ -17,26 +17,24 @@ from contextlib import suppress
 from difflib import get_close_matches
 from fractions import Fraction
 from functools import cached_property, partial
-from itertools import product
 from typing import Self
 
 from markovkit.errors import InputError
 from markovkit.files import read_text
-from markovkit.process import built_in, rule_files
+from markovkit.process import built_in, rule_files, rule_rows
 from markovkit.process.chances import (
     Number,
     has_symbols,
     number_text,
     read_chance,
     read_number,
+    read_positive,
     read_rate,
-    read_row,
 )
 from markovkit.process.letters import Letters
-
-Pair = tuple[int, int]
-Table = dict[Pair, dict[Pair, Number]]
-VertexFunction = Callable[[str, dict[str, Fraction]], object]
+from markovkit.process.rule_rows import Pair as Pair
+from markovkit.process.rule_rows import Table as Table
+from markovkit.process.rule_rows import VertexFunction
 
 
 class Rule:
@@ -71,8 +69,11 @@ class Rule:
         self.start = start or ("minus" if states is None else None)
         self.until = until or ("plus" if states is None else "closed")
         self.function: VertexFunction | None = None
-        self.pairs: Table = self._read_table(table, needs_all=states is None and not rates)
-        self.fitness = None if fitness is None else self._read_fitness(fitness)
+        needs_all = states is None and not rates
+        self.pairs = rule_rows.read_table(table, self.letters, rates, needs_all)
+        self.fitness: tuple[Number, ...] | None = None
+        if fitness is not None:
+            self.fitness = rule_rows.read_fitness(fitness, self.letters, rates)
         self._outcomes: dict[tuple[int, tuple[Fraction, ...]], dict[int, Number]] = {}
 
     @classmethod
@@ -138,7 +139,7 @@ class Rule:
     @classmethod
     def moran_bd(cls, r: object) -> Self:
         """Birth-death: a vertex drawn by fitness, `r` for a mutant, replaces a neighbour."""
-        fitness = _read_positive(r, "the fitness of moran-bd")
+        fitness = read_positive(r, "the fitness of moran-bd")
         return cls(
             {"MR": "MM", "RM": "RR"},
             f"moran-bd:{number_text(fitness)}",
@@ -151,7 +152,7 @@ class Rule:
     @classmethod
     def moran_db(cls, r: object) -> Self:
         """Death-birth: a uniform vertex is replaced by a neighbour, drawn by fitness × weight."""
-        fitness = _read_positive(r, "the fitness of moran-db")
+        fitness = read_positive(r, "the fitness of moran-db")
         copy, name = partial(built_in.copy_neighbour, fitness), f"moran-db:{number_text(fitness)}"
         return cls.vertex(copy, name, states="MR", start="one", until="consensus")
 
@@ -190,6 +191,13 @@ class Rule:
         return all(set(self.pairs[a, a]) == {(a, a)} for a in range(len(self.letters)))
 
     @property
+    def is_scale_free(self) -> bool:
+        """True only if multiplying every weight by one number is known to change nothing."""
+        if built_in.is_built_in(self.function):
+            return self.function.func is built_in.copy_neighbour
+        return self.updates_pair and not self.is_continuous
+
+    @property
     def is_built_in(self) -> bool:
         """Does its name alone give this very rule? Anyone may call a rule "hcr"."""
         with suppress(InputError):
@@ -198,18 +206,23 @@ class Rule:
 
     def outcomes(self, own: int, around: Sequence[Fraction]) -> dict[int, Number]:
         """A vertex rule's checked row, by letter number. Rates leave out the letter `own`."""
+        assert self.function is not None
         key = own, tuple(around)
         if key not in self._outcomes:
             if len(self._outcomes) > 10**5:
                 self._outcomes.clear()
-            self._outcomes[key] = self._call(*key)
+            repeats = 20 if len(self._outcomes) < 100 else 1
+            if built_in.is_built_in(self.function):
+                repeats = 0
+            self._outcomes[key] = rule_rows.read_answer(
+                self.function, self.letters, self.is_continuous, own, around, repeats
+            )
         return self._outcomes[key]
 
     @cached_property
     def is_symbolic(self) -> bool:
         """Has it symbols? A vertex function is only tried on a few neighbourhoods."""
-        numbers = [p for row in self.pairs.values() for p in row.values()]
-        numbers += self.fitness or []
+        numbers = self._numbers
         for own in range(0 if self.updates_pair else len(self.letters)):
             for first in (1, 2):
                 around = [Fraction(first)] + [Fraction(1)] * (len(self.letters) - 1)
@@ -254,8 +267,7 @@ class Rule:
     def to_json(self) -> dict[str, object]:
         """A dictionary for `json.dumps`, in the oldest format version that can hold the rule."""
         self.require_numbers()
-        numbers = [p for row in self.pairs.values() for p in row.values()] + [*(self.fitness or ())]
-        if not self.updates_pair or not all(isinstance(p, Fraction) for p in numbers):
+        if not self.updates_pair or not all(isinstance(p, Fraction) for p in self._numbers):
             raise InputError(f"only a table of rational numbers can be stored, not {self.name}")
         is_version_1 = self._settings == Rule.hcr()._settings
         spell = Letters("+-").spell if is_version_1 else self.letters.spell
@@ -291,84 +303,19 @@ class Rule:
         return f"Rule({self.name!r})"
 
     @property
+    def _numbers(self) -> list[Number]:
+        return [p for row in self.pairs.values() for p in row.values()] + [*(self.fitness or ())]
+
+    @property
     def _settings(self) -> tuple[object, ...]:
         return self.letters, self.is_continuous, self.fitness, self.start, self.until
 
     @cached_property
     def _identity(self) -> tuple[object, ...]:
         function: object = self.function
-        if isinstance(function, partial) and function.func.__module__ == built_in.__name__:
+        if built_in.is_built_in(function):
             function = function.func, function.args
         return self._settings, function, tuple(tuple(row.items()) for row in self.pairs.values())
-
-    # Reading and checking
-
-    def _read_table(self, table: object, needs_all: bool) -> Table:
-        rows = self._by_pair(table, "the rule")
-        pairs = [(a, b) for a, b in product(range(len(self.letters)), repeat=2)]
-        if needs_all and (missing := [self.letters.spell(p) for p in pairs if p not in rows]):
-            raise InputError(
-                f"the rule needs all four rows, and has none for {', '.join(missing)}; or give "
-                "its states, and a pair that is left out stays as it is"
-            )
-        read: Table = {}
-        for pair in pairs:
-            word = self.letters.spell(pair)
-            row, what = rows.get(pair, word), f"row {word} of the rule"
-            if isinstance(row, Sequence):
-                given: Mapping[Pair, object] = {self.letters.pair(row): 1}
-            else:
-                given = dict(sorted(self._by_pair(row, what).items()))
-            read[pair] = read_row(given, what, self.is_continuous)
-            if self.is_continuous:
-                read[pair].pop(pair, None)
-        return read
-
-    def _by_pair(self, entries: object, what: str) -> dict[Pair, object]:
-        if not isinstance(entries, Mapping):
-            raise InputError(f"{what} must be a table whose keys are pairs such as +- or CD")
-        read = {self.letters.pair(key): value for key, value in entries.items()}
-        if len(read) < len(entries):
-            raise InputError(f"{what} lists one pair twice, in different spellings")
-        return read
-
-    def _read_fitness(self, fitness: object) -> tuple[Number, ...]:
-        if self.is_continuous:
-            raise InputError("in continuous time, put each fitness into the table's rates")
-        if not isinstance(fitness, Mapping):
-            raise InputError("fitness must map each letter to a number")
-        given = {self.letters.number(key, "the fitness"): value for key, value in fitness.items()}
-        if not len(given) == len(fitness) == len(self.letters):
-            raise InputError(f"fitness needs one number for each of {', '.join(self.letters)}")
-        return tuple(
-            _read_positive(given[number], f"the fitness of {letter}")
-            for number, letter in enumerate(self.letters)
-        )
-
-    def _call(self, own: int, around: tuple[Fraction, ...]) -> dict[int, Number]:
-        assert self.function is not None
-        totals = ", ".join(f"{c}: {number_text(w)}" for c, w in zip(self.letters, around))
-        what = f"the rule's answer for {self.letters[own]} with {{{totals}}} around it"
-        try:
-            row = self.function(self.letters[own], dict(zip(self.letters, around)))
-        except Exception as error:
-            raise InputError(f"{what} failed: {error!r:.200}") from error
-        row = {row: 1} if isinstance(row, str) else row
-        if not isinstance(row, Mapping):
-            raise InputError(f"{what} must be a letter or a {{letter: number}}, not {row!r:.60}")
-        given = {self.letters.number(letter, what): value for letter, value in row.items()}
-        if len(given) < len(row):
-            raise InputError(f"{what} lists one letter twice, in different spellings")
-        outcomes = read_row(dict(sorted(given.items())), what, self.is_continuous, computed=True)
-        if self.is_continuous:
-            outcomes.pop(own, None)
-        return outcomes
-
-
-def _read_positive(value: object, what: str) -> Number:
-    if (number := read_rate(value, what)) == 0:
-        raise InputError(f"{what} must be positive")
-    return number
 
 
 def _signs(pair: Pair, plus: int) -> Pair:

@@ -60,6 +60,9 @@ def plan(axes: Axes, quantity: str, reading: Reading, settings: Settings) -> lis
     sources = [source for graph in _several(axes.graphs) for source in _sources(graph, reading)]
     fixings = [_letters({} if fixed is None else fixed) for fixed in _several(axes.fixed)]
     rules = [as_rule(rule) for rule in _expanded(axes.rules)]
+    if not all(rule.is_scale_free for rule in rules):  # now, since no row's key shows the doubt
+        for graph in filter(None, (source.graph for source in sources)):
+            graph.require_known_unit()
     starts, ends, conditions = map(_expanded, (axes.starts, axes.until, axes.given))
     seeds = [_seed(seed) for seed in _expanded(axes.seeds)]
     if quantity == "fixation":

@@ -1,7 +1,7 @@
 import networkx as nx
 import pytest
 
-from markovkit import InputError
+from markovkit import InputError, Process, sweep
 from markovkit.formats.graph_files import read_graph
 
 PAW = [[0, 1], [0, 2], [1, 2], [2, 3]]
@@ -172,6 +172,10 @@ def test_a_long_edge_list(tmp_path, separator, quote):
         ("g.txt", "# Directed\n1 2\n2 2\n2 1\n", {"drop_loops": True}, "1>2 2>1"),
         ("g.txt", "1 2\n2 1\n2 3\n", {"directed": False}, "1>2 2>1 2>3 3>2"),
         ("g.txt", "1 2\n2 1\n2 3\n", {"directed": True}, "1>2 2>1 2>3"),
+        ("g.txt", "1 2\n2 1\n2 3\n", {"directed": False, "weighted": True}, "1>2:2 2>1:2 2>3 3>2"),
+        ("g.csv", "t,i,j\n20,1,2\n40,2,3\n", {"weighted": False}, "1>2 2>1 2>3 3>2"),
+        ("g.csv", "weight,u,v\n5,1,2\n", {}, "1>2:5 2>1:5"),
+        ("g.txt", "protein1 protein2\nTP53 MDM2\n", {}, "MDM2>TP53 TP53>MDM2"),
         ("g.txt", "1 2 3\n2 1 4\n", {"directed": False, "weighted": True}, "1>2:7 2>1:7"),
         ("g.txt", "V1 V2\nV3 V4\n", {"directed": True}, "V1>V2 V3>V4"),
         ("g.txt", "0 1 1\n1 2 1\n2 0 1\n", {"directed": True}, "0>1 1>2 2>0"),
@@ -193,6 +197,33 @@ def test_a_long_edge_list(tmp_path, separator, quote):
 )
 def test_what_counts(tmp_path, name, text, options, arcs):
     assert arcs_of(read(tmp_path, text, name, **options)) == arcs
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("[0, 1]\n[1, 2]\n", "has both"),
+        ("1: 2\n2: 3\n", "has both"),
+        ("year,p,q\n2020,1,2\n2021,2,3\n", "opens with the column 'year'"),
+    ],
+)
+def test_other_things_are_not_taken_for_vertices(tmp_path, text, message):
+    with pytest.raises(InputError, match=message):
+        read(tmp_path, text, weighted=False)
+
+
+@pytest.mark.parametrize("text", ["1 2\n1 2\n", "1 2 2\n", "*Vertices 2\n*Edges\n1 2\n2 1\n"])
+def test_a_doubtful_factor_is_refused_only_where_it_matters(tmp_path, text):
+    graph = read(tmp_path, text)
+    for rule in "hcr", "moran-bd:2", "moran-db:2":
+        assert Process(graph, rule).absorption_time(exact=True) > 0
+    for rule in "sis:1", "ising:1":
+        with pytest.raises(InputError, match="size of the weights"):
+            sweep.run(graph, rules=rule)
+    # From II: 1/2 until one recovers, then t = (1 + w (1/2 + t)) / (1 + w).
+    for weighted, mean in (False, 2), (True, 2.5):
+        process = Process(read(tmp_path, text, weighted=weighted), "sis:1")
+        assert process.absorption_time(exact=True) == mean
 
 
 @pytest.mark.parametrize("suffix", ["net", "mtx", "out"])

@@ -1,11 +1,13 @@
 import json
 import math
 import pickle
+import random
 import subprocess
 import sys
 from fractions import Fraction as F
 from pathlib import Path
 
+import numpy as np
 import pytest
 import sympy
 
@@ -142,6 +144,19 @@ def test_built_in_rules_travel(name):
 def test_bad_vertex_functions(answer, message):
     with pytest.raises(InputError, match=message):
         Rule.vertex(lambda own, around: answer, states="AB").outcomes(0, (F(1), F(1)))
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda: "B" if random.random() < 1e-9 else "A",
+        lambda: "B" if np.random.random() < 1e-9 else "A",
+        lambda generator=random.Random(1): generator.choice("AB"),  # noqa: B008
+    ],
+)
+def test_a_vertex_function_may_not_draw_its_answer(draw):
+    with pytest.raises(InputError, match="drawn at random"):
+        Rule.vertex(lambda own, around: draw(), states="AB").outcomes(0, (F(1), F(1)))
 
 
 def test_computed_floats_may_miss_one_by_rounding():
