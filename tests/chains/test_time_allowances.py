@@ -156,6 +156,19 @@ def test_the_steps_to_mix_suffice(seed):
         assert all(abs(p / real(share) - 1) < 2**-10 for p, share in zip(row, limit))
 
 
+def test_a_strong_drift_mixes_in_about_linear_time():
+    size = 60
+    chain = mk.Chain.from_rows(
+        [{min(i + 1, size - 1): 1, i: 5} | {max(i - 1, 0): 4} for i in range(size)], normalize=True
+    )
+    limit = list(chain.stationary_distribution(exact=True).values())
+    steps = steps_to_mix(chain.weights, BoundsArray.of(limit), 10)
+    assert steps < 100 * size
+    with ctx.workprec(100):
+        last = (arb_mat(dense(chain.weights)) ** steps).tolist()[-1]
+    assert all(abs(p / real(share) - 1) < 2**-10 for p, share in zip(last, limit))
+
+
 @pytest.mark.parametrize("leak", [0, 1])
 def test_a_chain_that_has_only_roughly_mixed(leak, monkeypatch):
     monkeypatch.setattr(trends, "MIXED_BITS", 3)

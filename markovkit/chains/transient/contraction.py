@@ -7,14 +7,17 @@ within a mean time H from everywhere, then the energy is at least the variance o
 
     |Pˢ(i, j)/π(j) − 1| ≤ exp(−s/2H) / min π.
 
-This takes one solve and no steps, and the chain need not be reversible.
+For any x > 0, H may also be the largest mean total of x on the way, over x at the start (Lemma 15).
+With a strong drift, x = 1/√π is far better than x = 1. The chain need not be reversible.
 """
 
 import math
+from contextlib import suppress
 
 import numpy as np
 
 from markovkit.chains.transient.merging import jump_chain
+from markovkit.errors import PrecisionError, TooLargeError
 from markovkit.machine import require_memory
 from markovkit.matrix.structure import Structure
 from markovkit.matrix.weights import Weights
@@ -23,6 +26,7 @@ from markovkit.solve import System
 
 _SHORT_ROW = 30
 _FAINT_BITS = 8
+_STRONG_DRIFT = 50  # bits between 1 and the least entry of π
 
 
 def steps_to_mix(weights: Weights, limit: BoundsArray, bits: int) -> int | None:
@@ -41,7 +45,12 @@ def steps_to_mix(weights: Weights, limit: BoundsArray, bits: int) -> int | None:
         return None
     holding = limit / conductances.sums(sources, weights.size)
     others = np.arange(weights.size) != limit.argmax()
-    longest = System(walk, others).solve(holding, rtol=0.01).max().upper
+    system = System(walk, others)
+    longest = system.solve(holding, rtol=0.01).max().upper
+    if (sizes := limit.log2()).min() < -_STRONG_DRIFT:
+        with suppress(PrecisionError, TooLargeError):
+            shape = BoundsArray(np.exp2(-sizes / 2 % 1), None, -sizes / 2 // 1)
+            longest = min(longest, (system.solve(holding * shape, rtol=0.01) / shape).max().upper)
     # exp(−s/2H) ≤ 2**(−s/1.4H)
     halvings = bits + 1 - math.floor(limit.lower_ends().log2().min())
     return math.ceil(longest * halvings * 7 / 5)
