@@ -15,7 +15,7 @@ import pytest
 from flint import arb, arb_mat, ctx, fmpq, fmpq_mat
 
 import markovkit as mk
-from markovkit.chains.transient import powers, stepping, trends
+from markovkit.chains.transient import late_trends, powers, stepping, trends
 from markovkit.chains.transient.questions import Vector
 
 # A quick slice by default; MARKOVKIT_STRESS=10000 runs the whole hunt.
@@ -103,8 +103,8 @@ def force(route, patch):
         }.items():
             patch.setattr(powers, name, value)
         # Trends from before the chain has settled lean hardest on their proofs.
-        patch.setattr(trends.Trends, "seen", lambda self, now, _: seen(self, now, 1e300))
-        patch.setattr(trends, "MIXED_BITS", 3)
+        patch.setattr(trends.Trends, "seen", lambda self, now, _, may: seen(self, now, 1e300, may))
+        patch.setattr(late_trends, "SETTLED_BITS", 3)
     else:
         patch.setattr(
             powers.Powers, "_goes_on", lambda *given: given[2][0].first < 4000 and goes_on(*given)

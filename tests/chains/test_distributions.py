@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import markovkit as mk
-from markovkit.chains.transient import powers, products, squaring, trends
+from markovkit.chains.transient import powers, products, shapes, squaring
 from markovkit.chains.transient.balls import enclosure
 from markovkit.chains.transient.clock import Count
 from markovkit.chains.transient.first_time import first_time
@@ -237,7 +237,7 @@ def test_a_failed_solve_costs_only_the_leap(monkeypatch):
     def refuse(*_):
         raise mk.PrecisionError("too stiff")
 
-    monkeypatch.setattr(trends, "stationary", refuse)
+    monkeypatch.setattr(shapes, "stationary", refuse)
     assert tight(walk(20).distribution(50_000, 0)[3], F(1, 20))
 
 

@@ -10,13 +10,15 @@ import pytest
 from flint import arb, arb_mat, ctx, fmpq
 
 import markovkit as mk
-from markovkit.chains.transient import mixing, powers, quasi_stationary, trends
+from markovkit.chains.transient import late_trends, mixing, powers, quasi_stationary, shapes
 from markovkit.chains.transient.clock import Count
 from markovkit.chains.transient.contraction import steps_to_mix
 from markovkit.chains.transient.perron import Perron
 from markovkit.chains.transient.questions import Question, Vector
+from markovkit.chains.transient.shapes import Shapes, Trend
 from markovkit.chains.transient.squaring import Squares, dense
 from markovkit.chains.transient.stepping import Snapshot, StepMatrix, Window, ratios
+from markovkit.chains.transient.trends import Trends
 from markovkit.matrix.weights import Weights
 from markovkit.numbers import wide_arrays
 from markovkit.numbers.bounds_array import BoundsArray
@@ -49,10 +51,10 @@ def poisson(mean, n):
     return (-real(mean)).exp() * real(mean) ** n / math.factorial(n)
 
 
-def trends_of(weights, vector, **options):
-    question = Question(weights, vector, ONLY, False, **options)
-    matrix = StepMatrix(weights, False)
-    return trends.Trends(question, matrix, ONLY), matrix
+def late(weights, kind=0, **options):
+    """One of the late trends of the chance to be in state 0."""
+    vector = Vector.indicator(np.arange(weights.size) == 0)
+    return late_trends.late_trends(Shapes(Question(weights, vector, ONLY, False, **options)))[kind]
 
 
 @pytest.mark.parametrize("is_wide", [False, True])
@@ -117,7 +119,7 @@ def test_growth_leaves_out_the_steps_before_a_trend():
     assert holds(series[0], sum(chance * (1 - factor) * 10 for chance, factor in factors))
     assert Count(30, True).growth(mk.Bounds.of(F(1, 2)), start, 1) is None
     one, zero = BoundsArray([1.0]), BoundsArray([0.0])
-    _, slack = trends.Trend(0, start, 1, mk.Bounds.of(1), one, zero, zero).at(30, True)
+    _, slack = Trend(start, mk.Bounds.of(1), one, zero, zero).at(30, True)
     assert sum(chances[:start]) <= arb(2) ** slack
 
 
@@ -130,9 +132,10 @@ def test_ratios(is_wide):
 
 
 def test_a_trend_keeps_the_error_of_its_vector():
-    found, matrix = trends_of(FADING, FIRST)
+    matrix = StepMatrix(FADING, False)
+    found = Trends(Shapes(Question(FADING, FIRST, ONLY, False)), matrix, ONLY)
     now = replace(matrix.start(FIRST, 1e-9), error=0.01)
-    assert F(101, 100) * F(6, 7) in next(found.seen(now, 1)).at(1, False)[0][0]
+    assert F(101, 100) * F(6, 7) in next(found.seen(now, 1, False)).at(1, False)[0][0]
 
 
 def test_a_running_sum_gathers_the_slack_of_every_step():
@@ -171,28 +174,35 @@ def test_a_strong_drift_mixes_in_about_linear_time():
 
 @pytest.mark.parametrize("leak", [0, 1])
 def test_a_chain_that_has_only_roughly_mixed(leak, monkeypatch):
-    monkeypatch.setattr(trends, "MIXED_BITS", 3)
+    monkeypatch.setattr(late_trends, "SETTLED_BITS", 3)
     rows = [{0: 1000, 1: 10, 2: leak}, {0: 10, 1: 1000}, {2: 1}][: 2 + leak]
     weights = Weights.from_rows(rows)
-    mixed = trends_of(weights, Vector.indicator(np.arange(2 + leak) == 0))[0].mixed
+    mixed = late(weights)
     truth = (arb_mat(dense(weights)) ** mixed.start)[0, 0]
     assert holds(mixed.at(mixed.start, False)[0][0], truth)
 
 
 def test_a_rough_mode_widens_the_trend_of_the_survivors(monkeypatch):
     """The right mode is rough, and the left one is sharp."""
-    slowest = trends._slowest
-    monkeypatch.setattr(trends, "_slowest", lambda p, rtol: slowest(p, rtol if p.left else 1e-4))
+    slowest = shapes.slowest_mode
+    monkeypatch.setattr(shapes, "slowest_mode", lambda perron, _: slowest(perron, 1e-4))
     weights = Weights.from_rows([{0: 1000, 1: 100, 2: 1}, {0: 100, 1: 1000}, {2: 1}])
-    mixed = trends_of(weights, Vector.indicator(np.arange(3) == 0))[0].mixed
+    mixed = late(weights)
     truth = (arb_mat(dense(weights)) ** mixed.start)[0, 0]
     assert holds(mixed.at(mixed.start, False)[0][0], truth)
+
+
+def test_a_chain_that_has_only_roughly_drained(monkeypatch):
+    monkeypatch.setattr(late_trends, "SETTLED_BITS", 3)
+    point, sums = late(FADING, -1), late(FADING, -1, is_cumulative=True)
+    assert F(6, 7) ** point.start in point.at(point.start, False)[0][0]
+    assert 7 - 7 * F(6, 7) ** sums.start in sums.at(sums.start, False)[0][0]
 
 
 def test_rough_tilted_rates_lengthen_the_time_to_mix(monkeypatch):
     def steps():
         weights = Weights.from_rows([{0: 1000, 1: 100, 2: 1}, {0: 100, 1: 1000}, {2: 1}])
-        return trends_of(weights, Vector.indicator(np.arange(3) == 0))[0].mixed.start
+        return late(weights).start
 
     def rough(self, x):
         sources, targets, rates = tilted(self, x)

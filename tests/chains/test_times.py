@@ -146,6 +146,17 @@ def test_a_stiff_chain_stops_stepping_once_it_has_settled(steps_made):
     assert sum(steps_made) < 5000
 
 
+def test_a_stiff_chain_of_many_classes_long_after_it_has_ended(steps_made, monkeypatch):
+    """Pairs of fast states, each of which slowly leaks to the next."""
+    monkeypatch.setattr(powers, "SOLVE_WORK", 0)
+    rates = {i: {i ^ 1: 10**9, i + 2: 1} for i in range(40)} | {40: {}, 41: {}}
+    chain = mk.Chain.from_rates(rates)
+    assert tight(chain.hitting_distribution([40, 41], 0).cdf(10**5), 1)
+    assert tight(chain.cumulative_reward([1] * 40 + [0, 0], 10**5, 0), 20)
+    assert float(chain.distribution(10**9, 0)[40]) == pytest.approx(0.5, rel=1e-9)
+    assert sum(steps_made) < 10_000
+
+
 def test_the_far_entries_of_a_large_law_have_absolute_bounds():
     law = erlang(2500, 1).distribution(1, 0)
     assert tight(law[60], arb(-1).exp() / math.factorial(60))

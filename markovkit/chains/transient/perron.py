@@ -49,6 +49,11 @@ class Perron:
         other.left = not self.left
         return other
 
+    def solve(self, vector: BoundsArray, rtol: float) -> BoundsArray:
+        """(I − Q)⁻¹·vector, or the same on the left."""
+        padded = BoundsArray.joined(vector, BoundsArray(_ZERO))
+        return self._own_system.solve(padded, left=self.left, rtol=rtol)[: self.size]
+
     def approximations(self, rtol: float) -> Iterator[tuple[BoundsArray, Bounds]]:
         """Bounds on ever better vectors x, each with the range of its ratios r.
 
@@ -60,8 +65,7 @@ class Perron:
         with progress.task("Finding the slowest decay") as report:
             for _ in range(MAX_ITERATIONS):
                 accuracy = max(min(spread, 1) * 1e-4, rtol / 8, _TIGHTEST)
-                padded = BoundsArray.joined(guess, BoundsArray(_ZERO))
-                x = self._own_system.solve(padded, left=self.left, rtol=accuracy)[: self.size]
+                x = self.solve(guess, accuracy)
                 ratios = guess / x
                 rate = Bounds(ratios.min().lower, ratios.max().upper)
                 yield x, rate

@@ -16,12 +16,13 @@ from flint import arb
 from markovkit import progress
 from markovkit.chains.transient.balls import enclosure
 from markovkit.chains.transient.clock import Count, Time
+from markovkit.chains.transient.late_trends import late_trends
 from markovkit.chains.transient.questions import Enclosures, Goal, Question
+from markovkit.chains.transient.shapes import Shapes, Trend
 from markovkit.chains.transient.squaring import Squares
 from markovkit.chains.transient.stepping import FLOAT_BITS, Snapshot, StepMatrix, Window
-from markovkit.chains.transient.trends import Trend, Trends
+from markovkit.chains.transient.trends import Trends
 from markovkit.errors import PrecisionError, TooLargeError
-from markovkit.matrix.structure import Structure
 from markovkit.numbers.bounds_array import BoundsArray
 from markovkit.numbers.rationals import precision
 
@@ -49,6 +50,7 @@ class Powers:
             self._places = question.weights.size + np.arange(len(question.states))
         self._kept: list[Snapshot] = []  # a bisection goes on from one of these two
         self._known: dict[tuple[int, Time], Trend] = {}  # the latest of each kind and phase
+        self._late: list[Trend] | None = None
         self._narrowest: dict[Time, float] = {}  # the widths that trends gave, for a refusal
         self._was_shallow = False  # did the last pass fail for its slack?
 
@@ -187,29 +189,33 @@ class Powers:
         age, ahead = now.age, waiting[-1].first - now.steps
         if ahead < WORTH_A_LOOK or goal.needs_balls:
             return now, now.steps + max(ahead, 0) + WORTH_A_LOOK
-        trends, matrix = self._trends, self._matrix
-        if age >= LOOK_EVERY and trends.period <= min(ahead, age):
-            is_far = ahead >= WORTH_A_SOLVE or not self._is_near(now, waiting[-1].first, goal)
-            cost = SOLVE_WORK + matrix.step_work * (2500 if trends.is_fading else 500)
-            trends.may_solve |= (is_far or goal.level is not None) and matrix.spent(now) >= cost
-            if trends.may_solve and (goal.level is None or goal.rtol < 1e-12):
-                trends.sharpen(waiting[-1].first, float(goal.rtol))
-            if trends.may_solve and trends.mixed:
-                self._known[-1, 0] = trends.mixed
+        trends, matrix, period = self._trends, self._matrix, self._shapes.period
+        if age >= LOOK_EVERY and period <= min(ahead, age):
+            self._solve_if_worthwhile(now, waiting[-1].first, goal)
             if min(age, ahead // 8) >= WORTH_AN_AVERAGE and (averaged := trends.averaged(now)):
-                self._known[-2, 0] = averaged
+                self._known[-1, 0] = averaged
             tolerance = 8 * float(goal.rtol) if goal.level is None else 1e-3
-            for kind, trend in enumerate(trends.seen(now, tolerance)):
-                self._known[kind, age % trends.period] = trend
+            for kind, trend in enumerate(trends.seen(now, tolerance, self._late is not None)):
+                self._known[kind, age % period] = trend
             # Once the ratios are down to the noise of floats, only wide numbers can narrow them.
-            is_noise = trends.spread < 8 * trends.period * matrix.float_error
+            is_noise = trends.spread < 8 * period * matrix.float_error
             if is_noise and ahead > matrix.float_steps(now, goal.error):
                 now = now.widened()
         step = now.steps + max(LOOK_EVERY, age // 8)
-        return now, step + (waiting[0].first - step) % trends.period
+        return now, step + (waiting[0].first - step) % period
+
+    def _solve_if_worthwhile(self, now: Snapshot, last: int, goal: Goal) -> None:
+        """Turn to the solver once the steps have cost about as much as it will."""
+        shapes, matrix = self._shapes, self._matrix
+        is_far = last - now.steps >= WORTH_A_SOLVE or not self._is_near(now, last, goal)
+        cost = SOLVE_WORK + matrix.step_work * (2500 if shapes.is_fading else 500)
+        if (is_far or goal.level is not None) and matrix.spent(now) >= cost:
+            needs_digits = goal.level is None or goal.rtol < 1e-12
+            if (needs_digits and shapes.sharpen(last, float(goal.rtol))) or self._late is None:
+                self._late = late_trends(shapes)
 
     def _from_trends(self, time: Time, goal: Goal) -> BoundsArray | None:
-        for trend in self._known.values():
+        for trend in [*(self._late or []), *self._known.values()]:
             if (found := self._from_trend(trend, time)) is not None:
                 if goal.accepts(found):
                     return found
@@ -261,6 +267,8 @@ class Powers:
                 f"bounds this tight need dense products of {size:,} rows, which would take too long"
             )
         width = self._narrowest.get(time, 1)
+        if time * self._matrix.step_work <= WORK_LIMIT / 2:  # floats would do, with a wider rtol
+            width = min(width, 2 * float(time) * self._matrix.float_error)
         advice = f"with rtol={3 * width:.0e}" if width < 0.1 else "about an earlier time"
         raise TooLargeError(
             f"that takes too many steps for this chain of {size:,} states: it is too large to "
@@ -273,9 +281,7 @@ class Powers:
         question = self.question
         if question.left:
             return np.ones(len(question.states), bool)
-        return Structure(question.weights).can_reach(question.vector.bounds.nonzero())[
-            question.states
-        ]
+        return self._shapes.moving[question.states]
 
     @cached_property
     def _matrix(self) -> StepMatrix:
@@ -285,4 +291,8 @@ class Powers:
 
     @cached_property
     def _trends(self) -> Trends:
-        return Trends(self.question, self._matrix, self._places)
+        return Trends(self._shapes, self._matrix, self._places)
+
+    @cached_property
+    def _shapes(self) -> Shapes:
+        return Shapes(self.question)
