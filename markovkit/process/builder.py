@@ -18,7 +18,7 @@ from markovkit.kernels import kernel
 from markovkit.machine import in_parallel, thread_count
 from markovkit.process.chances import Number
 from markovkit.process.orbits import SIMULATE, Orbits
-from markovkit.process.symmetries import Symmetries, least_after, lowered, move_to
+from markovkit.process.symmetries import Cursor, least_after, move_to
 from markovkit.process.terms import Terms
 
 Rows = tuple[np.ndarray, np.ndarray, np.ndarray]  # indptr, indices and values
@@ -173,15 +173,22 @@ class Builder:
         """`Terms.weigh` for short whole values."""
         weights = np.zeros((len(self._moves), len(codes)), np.int64)
         tallies, terms = self._coding.tallies(codes), self.terms
-        _add_terms(self._terms, terms.strides, terms.kinds, values, tallies, weights)
+        keys = np.zeros((len(tallies), len(codes)), np.int64)
+        _add_terms(self._terms, terms.strides, terms.kinds, values, tallies, keys, weights)
         return weights
 
     def _successors(self, codes: np.ndarray, weights: np.ndarray) -> Rows:
         """The length of each row, and for each entry a lowest code and its place in `weights`."""
         lengths, entries = np.empty(len(codes), np.int64), np.empty((2, weights.size), np.int64)
-        layout = self.orbits.symmetries, self._moves.reshape(-1, 4), self._coding.tables.changes
-        end = _list_successors(*layout, codes, weights, lengths, entries)
-        return lengths, entries[0, :end], entries[1, :end]
+        cursor, moves = self.orbits.symmetries.cursor(), self._moves.reshape(-1, 4)
+        changes, possible = self._coding.tables.changes, np.empty(len(moves) + 1, np.uint64)
+        end = _list_successors(cursor, moves, changes, codes, weights, possible, lengths, entries)
+        successors, places = entries[:, :end]
+        if (
+            not self.orbits.is_listed
+        ):  # the least image under a part of a group may be lowered again
+            successors = self.orbits.lowered(successors)
+        return lengths, successors, places
 
 
 def _distinct(codes: np.ndarray) -> np.ndarray:
@@ -238,10 +245,11 @@ def _add_terms(
     kinds: np.ndarray,
     values: np.ndarray,
     tallies: np.ndarray,
+    keys: np.ndarray,
     weights: np.ndarray,
 ) -> None:
+    """`keys` and `weights` start as zeros."""
     classes, letters, states = tallies.shape
-    keys = np.zeros((classes, states), np.int64)
     for a in range(classes):
         for b in range(classes):
             for s in range(letters):
@@ -265,20 +273,20 @@ def _add_terms(
 
 @kernel
 def _list_successors(
-    symmetries: Symmetries,
+    cursor: Cursor,
     moves: np.ndarray,
     changes: np.ndarray,
     codes: np.ndarray,
     weights: np.ndarray,
+    possible: np.ndarray,
     lengths: np.ndarray,
     entries: np.ndarray,
 ) -> np.int64:
-    steps = symmetries.steps
-    digits, images = np.zeros_like(symmetries.tops), np.zeros_like(steps[0])
-    spare_digits, spare_images = np.zeros_like(digits), np.zeros_like(images)
-    possible, end = np.empty(len(moves) + 1, np.uint64), np.uint64(0)
+    """`possible` is room for the moves of one row."""
+    _, steps, digits, images = cursor
+    end = np.uint64(0)
     for row in range(len(codes)):
-        move_to(symmetries, digits, images, codes[row])
+        move_to(cursor, codes[row])
         count = np.uint64(0)
         for move in range(len(moves)):  # without branching
             possible[count] = move
@@ -292,6 +300,4 @@ def _list_successors(
             entries[1, end] = np.int64(move) * len(codes) + row
             end += np.uint64(1)
         lengths[row] = count
-    for entry in range(0 if symmetries.closed else np.int64(end)):
-        entries[0, entry] = lowered(symmetries, spare_digits, spare_images, entries[0, entry])
     return np.int64(end)

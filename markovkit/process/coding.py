@@ -115,7 +115,8 @@ class Coding:
     def tallies(self, codes: np.ndarray) -> np.ndarray:
         """tallies[class, letter, state]"""
         tallies = np.empty((len(self.sizes), len(self.letters), len(codes)), np.int64)
-        _decode(self.tables, self.classes, self.radices, codes.astype(np.uint64), tallies)
+        rest, rows = codes.astype(np.uint64), np.empty(len(codes), np.uint64)
+        _decode(self.tables, self.classes, self.radices, rest, rows, tallies)
         return tallies
 
     def sums(self, tables: Sequence[np.ndarray], codes: np.ndarray | None) -> np.ndarray:
@@ -156,10 +157,15 @@ def splits(total: int, parts: int) -> np.ndarray:
 
 @kernel
 def _decode(
-    tables: Tables, classes: np.ndarray, radices: np.ndarray, codes: np.ndarray, tallies: np.ndarray
+    tables: Tables,
+    classes: np.ndarray,
+    radices: np.ndarray,
+    codes: np.ndarray,
+    rows: np.ndarray,
+    tallies: np.ndarray,
 ) -> None:
-    """`codes` is used up."""
-    rows, one = np.empty_like(codes), np.uint64(1)
+    """`codes` is used up, and `rows` is room for as many numbers."""
+    one = np.uint64(1)
     for c in classes:
         radix, first = np.uint64(radices[c]), np.uint64(tables.firsts[c])
         for i in range(len(codes)):

@@ -44,7 +44,7 @@ class Orbits:
             self.elements = group.subgroup(LISTED_ELEMENTS)
         else:
             self.elements = group.exchanges(_EXCHANGES)
-        self.symmetries = symmetries.acting(coding, self.elements, self.is_listed)
+        self.symmetries = symmetries.Symmetries(coding, self.elements)
 
     def only(self, lowest: np.ndarray) -> Self:
         return type(self)(self.coding, self.group, lowest)
@@ -102,7 +102,7 @@ class Orbits:
                         f"to sort under its {self.order:,} symmetries. {SIMULATE}"
                     )
                 part = np.empty(batch, np.int64)
-                found, code = symmetries.list_lowest(self.symmetries, code, part)
+                found, code = symmetries.list_lowest(self.symmetries.cursor(), code, part)
                 parts.append(part[:found][::-1])
                 advance(found)
         return np.concatenate(parts[::-1])
@@ -125,7 +125,7 @@ class Orbits:
         """A lowest code in the orbit of each."""
         codes = codes.astype(np.int64)
         if self.order > 1:
-            symmetries.lower_each(self.symmetries, codes)
+            symmetries.lower_each(self.symmetries.cursor(), codes)
         return codes
 
     def locate(self, codes: np.ndarray) -> np.ndarray:
@@ -146,6 +146,8 @@ class Orbits:
             return (self.order // self._joined.stabiliser_orders).astype(np.int64)
         batch = 2**26 // (self.order + 30)
         batches = np.split(self.codes, range(batch, self.count, batch))
-        count = partial(symmetries.stabiliser_orders, self.symmetries, self.order)
-        orders = in_parallel(count, batches)
-        return self.order // np.concatenate(orders)
+
+        def stabiliser_orders(codes: np.ndarray) -> np.ndarray:
+            return symmetries.stabiliser_orders(self.symmetries.cursor(), self.order, codes)
+
+        return self.order // np.concatenate(in_parallel(stabiliser_orders, batches))

@@ -10,6 +10,7 @@ The highest bits are given to an independent set. Then two parts of x with equal
 bits set never read each other, and a sweep on many cores gives the same numbers as on one.
 """
 
+from dataclasses import replace
 from fractions import Fraction
 from functools import cache, partial
 
@@ -139,8 +140,9 @@ def _independent_set(joined: np.ndarray, among: list[int]) -> list[int]:
 def _falling_letters(terms: Terms, coding: Coding) -> tuple[int, int]:
     """The letters of a clear and a set bit, so that most moves lead to states already swept."""
     codes = np.random.default_rng(0).integers(coding.count, size=_SAMPLE)
+    rough = replace(terms, values=[float(min(value, 2**100)) for value in terms.values])
     flows = [0, 0]
-    for move, weights in zip(terms.moves, terms.weigh(coding.tallies(codes))):
+    for move, weights in zip(terms.moves, rough.weigh(coding.tallies(codes))):
         for _, _, letter in move[:1]:
             flows[letter] += weights.sum()
     return (0, 1) if flows[0] > flows[1] else (1, 0)

@@ -8,6 +8,7 @@ A code is *lowest* if no symmetry in the list lowers it. Under a whole group eac
 lowest code. Under a part of a group it may have several, and `canonical_forms` finds which.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -17,23 +18,34 @@ from markovkit.kernels import inlined, kernel
 from markovkit.process.coding import Coding
 
 
-class Symmetries(NamedTuple):
-    """By significance: digit c runs up to tops[c], and under symmetry g its unit is steps[c, g].
+class Cursor(NamedTuple):
+    """One code's digits and images, which a kernel moves from code to code. Threads share none.
 
-    Symmetry 0 is the identity. `closed` says that the symmetries form a group.
+    By significance: digit c runs up to tops[c], and under symmetry g its unit is steps[c, g].
+    Symmetry 0 is the identity.
     """
 
     tops: np.ndarray
     steps: np.ndarray
-    closed: bool
+    digits: np.ndarray
+    images: np.ndarray
 
 
-def acting(coding: Coding, permutations: np.ndarray, closed: bool) -> Symmetries:
-    word = np.uint32 if coding.count <= 2**32 else np.int64  # half as wide, twice as fast
-    if len(permutations) > 8:  # repeats fill the last vector register, which is faster
-        permutations = np.resize(permutations, (-len(permutations) // 16 * -16, len(coding.sizes)))
-    steps = coding.units[permutations[:, coding.classes]].T.astype(word, "C")
-    return Symmetries(coding.radices[coding.classes] - 1, steps, closed)
+class Symmetries:
+    """These permutations of the classes, the identity first, as they act on codes."""
+
+    def __init__(self, coding: Coding, permutations: np.ndarray) -> None:
+        word = np.uint32 if coding.count <= 2**32 else np.int64  # half as wide, twice as fast
+        if len(permutations) > 8:  # repeats fill the last vector register, which is faster
+            rows = 16 * math.ceil(len(permutations) / 16)
+            permutations = np.resize(permutations, (rows, len(coding.sizes)))
+        self._tops = coding.radices[coding.classes] - 1
+        self._steps = coding.units[permutations[:, coding.classes]].T.astype(word, "C")
+
+    def cursor(self) -> Cursor:
+        """A new one, at code 0."""
+        tops, steps = self._tops, self._steps
+        return Cursor(tops, steps, np.zeros_like(tops), np.zeros_like(steps[0]))
 
 
 def canonical_forms(
@@ -56,7 +68,7 @@ def canonical_forms(
         kept, elements = np.nonzero(invariants == least[owners, None])
         codes = np.einsum("ij,ij->i", digits[kept], coding.units[inverses[elements]])
         in_stabiliser = (cells[exchanges] == cells).all(axis=1)
-        lower_each(acting(coding, exchanges[in_stabiliser], False), codes)
+        lower_each(Symmetries(coding, exchanges[in_stabiliser]).cursor(), codes)
         order = np.lexsort((codes, owners[kept]))
         owners, codes, ways = owners[kept][order], codes[order], ways[kept][order]
         distinct = np.union1d(_firsts(owners), _firsts(codes))
@@ -84,25 +96,23 @@ def _firsts(values: np.ndarray) -> np.ndarray:
 
 
 @inlined
-def move_to(symmetries: Symmetries, digits: np.ndarray, images: np.ndarray, code: int) -> None:
-    """Bring a state's digits and images, which may start as zeros, to those of `code`."""
-    rest, before = np.uint64(code), np.uint64(images[0])
-    c = 0
+def move_to(cursor: Cursor, code: int) -> None:
+    rest, before = np.uint64(code), np.uint64(cursor.images[0])
+    c = np.int64(0)  # a literal 0 would have `_set_digit` compiled twice
     while rest != before:  # the higher digits are often the same
-        radix = np.uint64(symmetries.tops[c] + 1)
-        _set_digit(symmetries, digits, images, c, np.int64(rest % radix))
+        radix = np.uint64(cursor.tops[c] + 1)
+        _set_digit(cursor, c, np.int64(rest % radix))
         rest, before, c = rest // radix, before // radix, c + 1
 
 
 @inlined
-def _set_digit(
-    symmetries: Symmetries, digits: np.ndarray, images: np.ndarray, c: int, value: np.int64
-) -> None:
+def _set_digit(cursor: Cursor, c: int, value: np.int64) -> None:
+    _, steps, digits, images = cursor
     change = value - digits[c]
     if change:
         digits[c] = value
         for g in range(len(images)):
-            images[g] += change * symmetries.steps[c, g]
+            images[g] += change * steps[c, g]
 
 
 @inlined
@@ -133,52 +143,45 @@ def least_after(
     return smallest
 
 
-@inlined
-def lowered(symmetries: Symmetries, digits: np.ndarray, images: np.ndarray, code: int) -> int:
-    """A lowest code in the same orbit. `digits` and `images` are as in `move_to`."""
-    while True:
-        move_to(symmetries, digits, images, code)
-        code = _least(images)
-        if code == images[0]:
-            return code
-
-
 @kernel
-def lower_each(symmetries: Symmetries, codes: np.ndarray) -> None:
-    digits, images = np.zeros_like(symmetries.tops), np.zeros_like(symmetries.steps[0])
+def lower_each(cursor: Cursor, codes: np.ndarray) -> None:
+    """Replace each code by a lowest one of its orbit."""
     for i in range(len(codes)):
-        codes[i] = lowered(symmetries, digits, images, codes[i])
+        while True:
+            move_to(cursor, codes[i])
+            codes[i] = _least(cursor.images)
+            if codes[i] == cursor.images[0]:
+                break
 
 
 @kernel
-def list_lowest(symmetries: Symmetries, code: int, found: np.ndarray) -> tuple[int, int]:
+def list_lowest(cursor: Cursor, code: int, found: np.ndarray) -> tuple[int, int]:
     """Fill `found` with the lowest codes from `code` down. Returns how many, and the next or -1.
 
     Raising the least significant digit that has room keeps a code lowest (Read's orderly
     generation). So when a code that ends in full digits fails, every code with its leading
     digits fails, and the count skips them all.
     """
-    digits, images = np.zeros_like(symmetries.tops), np.zeros_like(symmetries.steps[0])
-    move_to(symmetries, digits, images, code)
+    tops, _, digits, images = cursor
+    move_to(cursor, code)
     for count in range(len(found)):
         found[count] = images[0]
         for c in range(len(digits)):
             if digits[c]:
-                _set_digit(symmetries, digits, images, c, digits[c] - 1)
+                _set_digit(cursor, c, digits[c] - 1)
                 if _least(images) == images[0]:
                     break
-            _set_digit(symmetries, digits, images, c, symmetries.tops[c])
+            _set_digit(cursor, c, tops[c])
         else:
             return count + 1, -1
     return len(found), images[0]
 
 
 @kernel
-def stabiliser_orders(symmetries: Symmetries, order: int, codes: np.ndarray) -> np.ndarray:
-    digits, images = np.zeros_like(symmetries.tops), np.zeros_like(symmetries.steps[0])
+def stabiliser_orders(cursor: Cursor, order: int, codes: np.ndarray) -> np.ndarray:
     orders = np.zeros_like(codes)
     for i in range(len(codes)):
-        move_to(symmetries, digits, images, codes[i])
+        move_to(cursor, codes[i])
         for g in range(order):
-            orders[i] += images[g] == codes[i]
+            orders[i] += cursor.images[g] == codes[i]
     return orders
