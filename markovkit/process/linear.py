@@ -5,40 +5,42 @@ that can only be added and scaled, so whatever it returns holds for all values.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from fractions import Fraction
-from typing import NoReturn
+from typing import Self
 
 from markovkit.process import probes
 from markovkit.process.rules import Rule
 
 
-@dataclass(frozen=True, eq=False)
-class Linear:
-    """constant + Σ slopes[letter] × (the weight of the neighbours that hold the letter)"""
+class Linear(probes.StandIn, Fraction):
+    """constant + Σ slopes[letter] × (the weight of the neighbours that hold the letter)
+
+    To `isinstance` it is a Fraction, as the true weights are. But it has no numerator, so each
+    method that it inherits fails as soon as it needs the value.
+    """
 
     constant: Fraction
     slopes: tuple[Fraction, ...]
 
-    def __add__(self, other: object) -> "Linear":
+    def __new__(cls, constant: Fraction, slopes: tuple[Fraction, ...]) -> Self:
+        form = object.__new__(cls)
+        form.constant, form.slopes = constant, slopes
+        return form
+
+    def __add__(self, other: object) -> "Linear":  # type: ignore[override]
         if not isinstance(other, Linear):
             return Linear(self.constant + _rational(other), self.slopes)
         slopes = tuple(a + b for a, b in zip(self.slopes, other.slopes))
         return Linear(self.constant + other.constant, slopes)
 
-    def __mul__(self, other: object) -> "Linear":
+    def __mul__(self, other: object) -> "Linear":  # type: ignore[override]
         factor = _rational(other)
         return Linear(self.constant * factor, tuple(slope * factor for slope in self.slopes))
 
-    def __truediv__(self, other: object) -> "Linear":
+    def __truediv__(self, other: object) -> "Linear":  # type: ignore[override]
         return self * (1 / _rational(other))
 
-    def _refuse(self, *_: object) -> NoReturn:
-        raise TypeError("the rates are not linear")
-
-    __radd__, __rmul__ = __add__, __mul__
-    # What every object would otherwise answer. Any other operation is a TypeError already.
-    __eq__ = __ne__ = __bool__ = __hash__ = __repr__ = __str__ = __format__ = _refuse
+    __radd__, __rmul__ = __add__, __mul__  # type: ignore[assignment]
 
     def at(self, around: list[Fraction]) -> Fraction:
         return self.constant + sum(slope * weight for slope, weight in zip(self.slopes, around))

@@ -81,6 +81,12 @@ class Lumped:
         found = self._builder.reachable(codes, max(most, _SYMBOLIC_STATES))
         return self if found is None else Lumped(self.space.only(found), self.terms)
 
+    def seems_all_reached(self, ends: list[np.ndarray]) -> bool:
+        """Does a start lead to most states before these ends? A wrong guess costs only time."""
+        if self.terms.is_irreversible or self.model.graph.is_directed or self.is_symbolic:
+            return False
+        return all(np.count_nonzero(end) <= 2 for end in ends)
+
     # Sizes
 
     @property
@@ -132,7 +138,7 @@ class Lumped:
         self._require(self.stored_bytes(0))
         builder, self._is_built = self._builder, True
         if builder.terms.integers is None or not builder.digits:
-            return self._from_exact_rows(builder)
+            return self._from_exact_rows(builder, is_rounded=self.is_irrational)
         if self.model.rule.is_continuous:
             return Rates.from_arrays(*builder.rows(), builder.terms.integers[1])
         return Weights(*builder.rows())
@@ -142,13 +148,14 @@ class Lumped:
         if not self.is_irrational:
             return self.matrix
         self._require(math.ceil(self.entries * _FORMULA_BYTES))
-        return self._from_exact_rows(Builder(self.space.orbits, self.terms))
+        return self._from_exact_rows(Builder(self.space.orbits, self.terms), is_rounded=False)
 
-    def _from_exact_rows(self, builder: Builder) -> Matrix:
+    def _from_exact_rows(self, builder: Builder, is_rounded: bool) -> Matrix:
         table = inputs.from_rows(builder.exact_rows(), None)
         if self.model.rule.is_continuous:
             return chain_model.from_rates(table, None).matrix
-        return chain_model.from_steps(table, self.model.rule.fitness is not None, None).matrix
+        normalize = is_rounded or self.model.rule.fitness is not None
+        return chain_model.from_steps(table, normalize, None).matrix
 
     @cached_property
     def stepped(self) -> tuple[Weights, Fraction | None]:

@@ -18,6 +18,8 @@ class Model:
     def __init__(self, graph: Graph, rule: Rule, fixed: object = None) -> None:
         if not rule.takes_loops:
             graph.require_no_loops()
+        if not rule.is_scale_free:
+            graph.require_known_unit()
         self.graph, self.rule, self.letters = graph, rule, rule.letters
         self.fixed = self.read_letters({} if fixed is None else fixed, "fixed")
         self.free = graph.order - len(self.fixed)

@@ -5,7 +5,7 @@ holds no order of letters at all. Any other use is noted, even if the function h
 """
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from types import FrameType
 from typing import NoReturn, Self
 
@@ -59,7 +59,11 @@ def _refuse(*_: object, **__: object) -> NoReturn:
     raise TypeError("only counts can be asked of a state that stands for an orbit")
 
 
-class _Counts:
+class StandIn:
+    """It holds less than what it stands for, so a function must not learn its type."""
+
+
+class _Counts(StandIn):
     def __init__(self, counts: dict[str, int]) -> None:
         object.__setattr__(self, "counts", counts)
 
@@ -109,7 +113,7 @@ def watched(call: Callable[[], object]) -> object:
         if event == "exception" and issubclass(detail[0], TypeError | AttributeError | ValueError):
             faults.append(detail[0])
         elif event == "call" and "type" in frame.f_code.co_names:  # which no object can intercept
-            faults.extend(type(each) for each in frame.f_locals.values() if type(each) is _Counts)
+            faults.extend(kind for kind in _types_at_hand(frame) if issubclass(kind, StandIn))
         return note
 
     before = sys.gettrace()
@@ -125,3 +129,11 @@ def watched(call: Callable[[], object]) -> object:
     if faults:
         raise Misuse
     return value
+
+
+def _types_at_hand(frame: FrameType) -> Iterator[type]:
+    """Of a function's arguments, and of the entries of those that are plain containers."""
+    for argument in frame.f_locals.values():
+        yield type(argument)
+        if type(argument) in (dict, list, tuple):
+            yield from map(type, argument.values() if type(argument) is dict else argument)

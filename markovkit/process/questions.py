@@ -128,6 +128,8 @@ class Questions:
                 return _Task(lumped, unstored.space, unstored, starts, masks, width, error)
         lumped.admit(width.exact, per_state)
         masks, starts = [lumped.mask(end) for end in ends], _starts(start, lumped.space)
+        if not width.exact and lumped.seems_all_reached(masks):
+            starts = replace(starts, reach_most=True)
         return _Task(lumped, lumped.space, lumped.matrix, starts, masks, width, error)
 
     # The chain

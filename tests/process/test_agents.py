@@ -1,10 +1,12 @@
 """Every kind of rule, graph, start and end, against brute force and closed forms."""
 
+import decimal
 import math
 import random
 from collections import Counter
 from fractions import Fraction
 from functools import cache, partial
+from numbers import Real
 
 import networkx as nx
 import oracle
@@ -214,6 +216,10 @@ def test_a_rule_under_which_nothing_happens():
     assert Process("path:15", process.rule).absorption_time("worst", until="A=0").is_infinite
 
 
+def raised(weight, is_number):
+    return max(weight, 3) if is_number else weight
+
+
 def caught(own, around):
     try:
         return {"B": 2 * around["B"] if around["A"] >= 2 else 1}
@@ -229,6 +235,10 @@ def caught(own, around):
         (lambda own, around: {"B": around["B"] if around["A"] else 5}, False),
         (lambda own, around: {"B": around["A"] * around["B"]}, False),
         (caught, False),
+        # Each of these is linear on a stand-in that it can tell from a Fraction, and at B = 3.
+        (lambda own, around: {"B": raised(around["B"], isinstance(around["B"], Real))}, False),
+        (lambda own, around: {"B": raised(around["B"], type(around["B"]) is Fraction)}, False),
+        (lambda own, around: {"B": raised(around["B"], hasattr(around["B"], "real"))}, False),
     ],
 )
 def test_only_rates_that_are_linear_do_without_a_table(function, is_linear):
@@ -366,6 +376,66 @@ def test_the_rounding_of_irrational_chances_is_allowed_for(monkeypatch):
     assert 2 / p + 2 / (1 - p) in process.absorption_time("worst", rtol=1e-4)
     assert (1 - p) * p / 2 in process.absorption_distribution().cdf(2, rtol=1e-4)
     assert (1 - p) / 2 in process.share("+", 1, rtol=1e-4)
+
+
+def exp(x):
+    """To 90 digits."""
+    with decimal.localcontext(prec=90):
+        return Fraction((decimal.Decimal(x.numerator) / x.denominator).exp())
+
+
+def heat_bath(beta, own, around):
+    odds = exp(2 * beta * (around["+"] - around["-"]))
+    return {"+": odds / (1 + odds), "-": 1 / (1 + odds)}
+
+
+@pytest.mark.parametrize("rtol", [1e-9, 1e-30])
+@pytest.mark.parametrize(("seed", "beta"), [(0, Fraction(1, 3)), (1, Fraction(-1, 2)), (3, 70)])
+def test_ising_against_a_dense_solve_in_ninety_digits(seed, beta, rtol):
+    graph, fixed = digraph(seed, 4, "sis")
+    fixed = dict.fromkeys(fixed, "+")
+    process = Process(graph, Rule.ising(beta), fixed=fixed)
+    rows = oracle.chain(graph, oracle.at_a_vertex(partial(heat_bath, beta), "+-"), "+-", fixed)
+    plus, minus = min(rows), max(rows)
+    start, ends = sorted(rows)[2], {plus, minus}
+
+    def assert_holds(bounds, value):
+        assert bounds.lower <= value * (1 + Fraction(1, 10**70))
+        assert bounds.upper >= value * (1 - Fraction(1, 10**70))
+        assert bounds.within(rtol)
+
+    means, chances = oracle.mean_times(rows, {plus}), oracle.chances(rows, {plus}, {minus})
+    assert_holds(process.absorption_time(minus, until="plus", rtol=rtol), means[minus])
+    assert_holds(process.fixation_probability(start, rtol=rtol), chances[start])
+    assert_holds(
+        process.absorption_time(start, until="consensus", given="plus", rtol=rtol),
+        oracle.totals(rows, rows.keys() - ends, chances.get)[start] / chances[start],
+    )
+    law = process.final_count("-", start, until="consensus", rtol=rtol)
+    assert_holds(law[0], chances[start])
+    assert_holds(
+        process.time_in("-", minus, until="plus", rtol=rtol)[list(graph)[-1]],
+        oracle.mean_times(rows, {plus}, lambda word: word[-1] == "-")[minus],
+    )
+
+
+def test_the_long_run_of_ising_is_the_gibbs_law():
+    graph, beta = nx.lollipop_graph(4, 3), Fraction(2, 5)
+    nx.set_edge_attributes(graph, {(0, 1): 2, (4, 5): Fraction(1, 3)}, "weight")
+    total = pluses = 0
+    for word in oracle.words(graph, "+-", {6: "+"}):
+        edges = graph.edges(data="weight", default=1)
+        weight = exp(beta * sum(w if word[u] == word[v] else -w for u, v, w in edges))
+        total, pluses = total + weight, pluses + weight * (word.count("+") - 1)
+    process = Process(graph, Rule.ising(beta), fixed={6: "+"})
+    assert pluses / total / 6 in process.share("+", rtol=1e-30)
+
+
+def test_a_rule_that_minds_the_size_of_weights_needs_it_known(tmp_path):
+    (path := tmp_path / "doubled.txt").write_text("1 2\n1 2\n")
+    assert Process(path, "moran-bd:2").fixation_probability(exact=True) == Fraction(2, 3)
+    with pytest.raises(InputError, match="size of the weights"):
+        Process(path, "sis:1")
 
 
 def test_bad_questions():
