@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from markovkit import Chain, InputError, PrecisionError, Reward
-from markovkit.matrix.rates import Rates
+from markovkit.matrix.rates import Rates, _remainders
 from markovkit.matrix.vectors import ExactVector
 
 a, b = sympy.symbols("a b")
@@ -242,3 +242,31 @@ def test_reaching_in_time_while_avoiding():
     race = Chain.from_rates({"go": {"win": 1, "trip": 3}, "trip": {"win": 100}})
     within = race.hitting_distribution("win", "go", avoid="trip").cdf("1/2")
     assert float(within) == pytest.approx(-math.expm1(-2) / 4, rel=1e-9)
+
+
+def one_row(values, unit=1):
+    """Rates from state 0 to states 1, 2, ..., which never fire."""
+    count = len(values)
+    indptr = np.array([0] + [count] * (count + 1))
+    return Rates.from_arrays(indptr, np.arange(1, count + 1, dtype=np.int32), values, unit)
+
+
+def test_a_total_rate_allows_for_each_rounded_sum():
+    rates = one_row(np.array([1.0] + [2.0**-53] * 1000))  # in floats, these add up to 1
+    assert 1 + F(1000, 2**53) in rates.totals[0]
+
+
+def test_whole_rates_do_not_overflow():
+    units = ExactVector.of([2**40, 1], np.arange(2))
+    rates = Rates.from_arrays(np.arange(3), np.array([1, 0], np.int32), np.full(2, 2.0**40), units)
+    assert rates.fastest == 2**80
+
+
+def test_a_loop_of_over_53_bits_is_not_rounded():
+    steps, rate = one_row(np.ones(1)).uniformised(F(2**55 + 3))
+    assert steps.row(0)[1] == 1 / rate
+
+
+def test_a_row_is_never_filled_with_a_negative_loop():
+    with pytest.raises(PrecisionError, match="too near"):
+        _remainders(np.array([1.0]), np.array([0, 2]), np.array([1.0, 1e-30]))
