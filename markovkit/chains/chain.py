@@ -95,7 +95,7 @@ class Chain:
         rewards: NamedRewards = None,
         normalize: bool = False,
     ) -> None:
-        self._model = model.from_steps(inputs.read(matrix, states), normalize, labels, rewards)
+        self._model = model.from_steps(model.read(matrix, states), normalize, labels, rewards)
 
     @classmethod
     def _of(cls, held: Model) -> Self:
@@ -120,7 +120,7 @@ class Chain:
         >>> Chain.from_rates([[-1, 1], ["3/2", "-3/2"]]).hitting_time(0, start=1, exact=True)
         Fraction(2, 3)
         """
-        return cls._of(model.from_rates(inputs.read(rates, states, rates=True), labels, rewards))
+        return cls._of(model.from_rates(model.read(rates, states, rates=True), labels, rewards))
 
     @classmethod
     def from_weights(

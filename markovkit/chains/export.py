@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from markovkit.chains import matrices
+from markovkit.chains.exported_orbits import INDEX_NAME
 from markovkit.chains.matrices import Entry, Matrix
 from markovkit.chains.states import Names, OrbitStates
 from markovkit.errors import PrecisionError
@@ -55,8 +56,8 @@ def to_pandas(matrix: Matrix, names: Names, exact: bool) -> "DataFrame":
     is_exact = exact or matrices.is_symbolic(matrix)
     states = pandas.Index(list(names.states), tupleize_cols=False)
     entries = to_fractions(matrix) if is_exact else to_numpy(matrix)
-    kind = " orbit" if isinstance(names.states, OrbitStates) else ""
-    return pandas.DataFrame(entries, states.rename(f"from{kind}"), states.rename(f"to{kind}"))
+    corner = INDEX_NAME if isinstance(names.states, OrbitStates) else "from"
+    return pandas.DataFrame(entries, states.rename(corner), states.rename("to"))
 
 
 def to_networkx(matrix: Matrix, names: Names, exact: bool) -> "DiGraph":

@@ -10,6 +10,7 @@ import numpy as np
 
 from markovkit.chains import inputs, lumping, matrices, rewards
 from markovkit.chains.display import html_table, number_text, preview
+from markovkit.chains.exported_orbits import ExportedOrbits, is_marked
 from markovkit.chains.matrices import Entry, Matrix
 from markovkit.chains.rates_input import read_rates
 from markovkit.chains.rewards import RewardLike, RewardTable
@@ -30,11 +31,15 @@ NamedRewards: TypeAlias = Mapping[str, RewardLike] | None
 
 @dataclass(eq=False)
 class Model:
-    """A matrix, the names of its states, and its named rewards."""
+    """A matrix, the names of its states, and its named rewards.
+
+    `reward_names` are those of the chains that it was made from, which it may not have kept.
+    """
 
     matrix: Matrix
     names: Names
     rewards: dict[str, RewardTable] = field(default_factory=dict)
+    reward_names: frozenset[str] = frozenset()
     gaps: dict[float, Bounds] = field(default_factory=dict)  # spectral gaps so far, by rtol
 
     @property
@@ -62,6 +67,12 @@ def named(
         raise InputError("rewards maps names to rewards, as in rewards={'cost': {state: 2}}")
     tables = {name: rewards.read(names, reward, matrix) for name, reward in (given or {}).items()}
     return Model(matrix, names, tables)
+
+
+def read(source: object, states: Iterable[State] | None, rates: bool = False) -> inputs.Table:
+    """Orbits that were exported stay orbits."""
+    table = inputs.read(source, states, rates)
+    return table._replace(states=ExportedOrbits(table.states)) if is_marked(source) else table
 
 
 def from_steps(
@@ -134,7 +145,11 @@ def uniformised(model: Model, rate: object) -> tuple[Model, Entry]:
 def _with_matrix(model: Model, matrix: Matrix) -> Model:
     names = Names(model.names.states)
     names.labels, names.variables = dict(model.names.labels), dict(model.names.variables)
-    return Model(matrix, names)
+    return _made_from(model, matrix, names, {})
+
+
+def _made_from(old: Model, matrix: Matrix, names: Names, kept: dict[str, RewardTable]) -> Model:
+    return Model(matrix, names, kept, old.reward_names.union(old.rewards))
 
 
 def canonical_form(model: Model) -> Model:
@@ -149,7 +164,7 @@ def canonical_form(model: Model) -> Model:
         name: RewardTable(_take(table.states, order), _take(table.transitions, entries))
         for name, table in model.rewards.items()
     }
-    return Model(matrices.reordered(model.matrix, order), names, tables)
+    return _made_from(model, matrices.reordered(model.matrix, order), names, tables)
 
 
 def _take(vector: ExactVector | None, indices: np.ndarray) -> ExactVector | None:
@@ -178,7 +193,7 @@ def lump(model: Model, partition: lumping.Blocks) -> Model:
         and _is_constant(table.states.values[table.states.codes], blocks)
     }
     matrix = lumping.quotient(model.matrix, blocks.firsts, blocks.block, np.arange(blocks.count))
-    return Model(matrix, names, tables)
+    return _made_from(model, matrix, names, tables)
 
 
 def _is_constant(values: np.ndarray, blocks: Partition) -> bool:

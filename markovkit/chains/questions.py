@@ -63,6 +63,12 @@ def reward_table(model: Model, given: RewardLike) -> RewardTable:
     if isinstance(given, str):
         if given in model.rewards:
             return model.rewards[given]
+        if given in model.reward_names:  # a label of the same name must not stand in for it
+            raise InputError(
+                f"the reward {shown(given)} was not kept when this chain was made from another: "
+                "jump_chain and uniformised keep none, and lump only those on states that are "
+                "constant on each block"
+            )
         if given in names.labels:
             return read(names, np.isin(np.arange(model.graph.size), names.labels[given]), None)
         if given in names.variables:

@@ -169,6 +169,8 @@ class Names:
         a state, a label, a condition, a test on states, a mask of booleans, a collection.
         """
         is_collection = isinstance(target, list | set | np.ndarray)
+        if self._are_flags([target]):
+            raise self._unknown(target, what)
         if not is_collection and (named := self._named(target)) is not None:
             return named
         if callable(target):
@@ -179,6 +181,8 @@ class Names:
             raise self._unknown(target, what)
         if isinstance(target, Keyed) and self._are_flags([flag for _, flag in target.items()]):
             return self._collected([state for state, flag in target.items() if flag], what)
+        if isinstance(target, Mapping) and any(v == 0 for v in target.values() if _is_bit(v)):
+            raise InputError(f"the {what} maps a state to 0; give booleans, or a list of states")
         if self._are_flags(target):
             flags = np.asarray(target)
             if flags.shape != (len(self.states),):

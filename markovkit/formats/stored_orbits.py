@@ -1,15 +1,9 @@
-"""The states of a lumped process, as a file holds them: one word for each orbit.
+"""How a file says that its states are orbits, and how large they are."""
 
-The file does not hold the symmetries. So the only thing known to be the same throughout an orbit
-is the number of each letter, and a function of a state may see nothing else.
-"""
-
-from collections.abc import Callable, Sequence
-from typing import NoReturn
+from collections.abc import Sequence
 
 from markovkit.chains import Chain
-from markovkit.chains.states import OrbitStates
-from markovkit.errors import InputError
+from markovkit.chains.exported_orbits import ExportedOrbits
 
 MAX_SIZE = 10**300  # past this, the sizes would take far more room than the matrix
 
@@ -26,7 +20,7 @@ def written_sizes(chain: Chain) -> list[int]:
 
 def mark_orbits(chain: Chain, sizes: Sequence[int] = ()) -> None:
     """Make the states of a chain that was just read stand for orbits."""
-    states = _StoredOrbits(chain.states)
+    states = ExportedOrbits(chain.states)
     states.orbit_sizes = sizes
     chain.names.states = states
 
@@ -37,43 +31,3 @@ def is_old_lumped_export(chain: Chain) -> bool:
     if chain.orbit_sizes is not None or "absorbed" not in chain.names.labels:
         return False
     return (states[0], states[-1]) == ("C" * length, "D" * length) and len(states) < 2**length
-
-
-class _StoredOrbits(tuple[object, ...], OrbitStates):
-    orbit_sizes: Sequence[int] = ()
-
-    def evaluate(self, function: Callable[[object], object], what: str) -> list[object]:
-        try:
-            # A state that is an integer is itself a count.
-            return [function(s if isinstance(s, int) else _Counts(str(s))) for s in self]
-        except (_HiddenError, AttributeError, TypeError) as error:
-            raise InputError(
-                f"this chain's states are orbits, and its file holds one state of each, so the "
-                f'{what} may only count letters, as in s.count("C"), or use a state that is a '
-                "number as that number. For anything else, export the chain without lumping."
-            ) from error
-
-
-class _HiddenError(Exception):
-    pass
-
-
-class _Counts:
-    """A word that shows only its length and the number of each letter."""
-
-    def __init__(self, word: str) -> None:
-        self._word = word
-
-    def __len__(self) -> int:
-        return len(self._word)
-
-    def count(self, letter: str) -> int:
-        if len(letter) != 1:
-            raise _HiddenError
-        return self._word.count(letter)
-
-    def _refuse(self, *_: object) -> NoReturn:
-        raise _HiddenError
-
-    # Python would answer these for any object. All other operations are a TypeError.
-    __eq__ = __ne__ = __hash__ = __repr__ = _refuse

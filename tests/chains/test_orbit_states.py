@@ -60,3 +60,11 @@ def test_the_guard_and_the_sizes_are_kept(chain):
 
 def test_plain_states_have_no_sizes():
     assert Chain([[1]]).orbit_sizes is None
+
+
+@pytest.mark.parametrize("export", [Chain.to_pandas, Chain.to_networkx])
+def test_orbits_stay_orbits_through_a_frame_or_a_graph(export):
+    again = Chain(export(Chain([[0, 1, 0], [0, 0, 1], [0, 0, 1]], Pairs())))
+    assert again.hitting_time(lambda word: word.count("C") == 2, "DD", exact=True) == 2
+    with pytest.raises(InputError, match="may only count letters"):
+        again.hitting_time(lambda word: word[0] == "C", "DD")

@@ -115,3 +115,17 @@ def test_a_reward_that_is_zero_in_disguise():
 def test_a_mask_of_integers_is_not_read_as_the_states_0_and_1(flags):
     with pytest.raises(InputError, match="booleans"):
         Chain([[0, 1, 0], [0, 0, 1], [1, 0, 0]]).expected_reward(1, flags, 0)
+
+
+@pytest.mark.parametrize("target", [False, {0: 0, 2: 1}])
+def test_a_flag_is_not_read_as_a_state(target):
+    with pytest.raises(InputError, match="unknown target False|booleans"):
+        Chain([[0, 1, 0], [0, 0, 1], [1, 0, 0]]).expected_reward(1, target, 0)
+
+
+def test_a_label_does_not_stand_in_for_a_reward_that_was_dropped():
+    rewards = {"busy": Reward(transitions=5)}
+    chain = Chain.from_rates([[0, 1], [2, 0]], labels={"busy": [1]}, rewards=rewards)
+    for made in chain.jump_chain(), chain.uniformised()[0].canonical_form(), chain.lump(abs):
+        with pytest.raises(InputError, match="was not kept"):
+            made.average_reward("busy")
