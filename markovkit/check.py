@@ -361,27 +361,29 @@ class Process:
         return law
 
     def __str__(self) -> str:
+        def count(letter: str, least: int, most: int) -> str:
+            return f"{letter} = {most}" if least == most else f"{least} <= {letter} <= {most}"
+
         def end(given: Json) -> str:
             if isinstance(given, list):
-                ranges = [[f"{lo} <= {x} <= {hi}" for x, (lo, hi) in box.items()] for box in given]
+                ranges = [[count(x, *ends) for x, ends in box.items()] for box in given]
                 return f"the free vertices have {shown(' or '.join(map(' and '.join, ranges)))}"
             return "nothing can change" if given is None else f"the state matches {shown(given)}"
 
         file, rule, n = self.file, self.rule, len(self.fixed)
         edges = f"{len(file['edges']):,} {'arcs' if file['directed'] else 'edges'}"
         weights = "of weight 1" if set(self.weights.values()) <= {1} else "with weights"
-        lines = [f"the listed graph of {n:,} vertices and {edges} {weights}"]
+        lines = [f"the graph of {n:,} vertices and {edges} {weights}: {shown(file['edges'][:99])}"]
         if fixed := n - self.fixed.count("."):
             lines.append(f"of which {fixed:,} vertices are fixed, as in {shown(self.fixed)}")
         lines.append(f"where the letters are {shown(self.letters)}, and {DRAWS[rule['draw']]}")
         if rule["draw"] in ("tail", "head"):
-            lines.append(
-                f"the fitness is {json.dumps({x: rule['fitness'][x] for x in self.letters})}"
-            )
+            lines.append(f"with the fitness {json.dumps(rule['fitness'])}")
         lines.append(f"and (tail, head), or a vertex alone, changes by {json.dumps(rule['table'])}")
         ((kind, start),) = file["start"].items()
         starts = {"word": "the state", "counts": "a uniform state whose free vertices count"}
-        lines.append(f"from {starts.get(kind, 'a state that is')} {shown(start)}")
+        origin = f"{starts[kind]} {shown(start)}" if kind in starts else f"the {start} start"
+        lines.append(f"from {origin}")
         lines.append(f"until {end(file['target'])}")
         if file["avoid"] != []:
             lines.append(f"before {end(file['avoid'])}")

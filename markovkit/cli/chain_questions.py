@@ -233,9 +233,13 @@ class Questions:
         report.facts["absorbing states"] = self._some(closed.firsts[np.diff(closed.starts) == 1])
         ends = closed.starts[: LISTED + 1].tolist()
         classes = [closed.members[start:end] for start, end in pairwise(ends)]
-        rows = [(self._some(rows), chain.period(chain.states[rows[0]])) for rows in classes]
+        header, rows = ["closed class"], [[self._some(members)] for members in classes]
+        if not chain.is_continuous:
+            header.append("period")
+            for row, members in zip(rows, classes):
+                row.append(str(chain.period(chain.states[members[0]])))
         title = f"The first {LISTED} of {closed.count:,}" if closed.count > LISTED else ""
-        report.tables.append((["closed class", "period"], rows, title))
+        report.tables.append((header, rows, title))
 
     def _some(self, rows: np.ndarray) -> str:
         return some(self._chain.names.at(rows[:LISTED]), len(rows))
