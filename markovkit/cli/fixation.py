@@ -1,7 +1,7 @@
 """`markovkit fixation`: the chance that plus takes over, and how long that takes."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 from typer import Option
 
@@ -20,13 +20,26 @@ from markovkit.numbers.bounds import RTOL, Bounds
 if TYPE_CHECKING:
     from markovkit.process import Process
 
-_NAMES = {"probability": "probability", "mean": "mean", "mean_if_fixed": "mean if fixed"}
+_NAMES = {"probability": "probability", "mean": "mean time", "mean_if_fixed": "mean time if fixed"}
+
+
+class _Ends(NamedTuple):
+    target: str
+    avoid: str | None
 
 
 @about_a_process
 def fixation(
     process: "Process",
     start: options.Start = None,
+    target: Annotated[
+        str | None,
+        Option("--target", metavar="END", help="Give the chance of this end instead, as of R>=5."),
+    ] = None,
+    avoid: Annotated[
+        str | None,
+        Option("--avoid", metavar="END", help="Count the target only if this does not come first."),
+    ] = None,
     no_times: Annotated[
         bool, Option("--no-times", help="Give only the probability, which costs least.")
     ] = False,
@@ -47,22 +60,36 @@ def fixation(
     Under a Moran rule, the plot is the chance against fitness, beside the complete graph's.
     """
     shared.check_plots(plot)
-    if process.rule.letters.plus is None:
-        raise InputError(f"fixation needs a plus and a minus, and {process.rule.name} has neither")
+    if target is None and avoid is not None:
+        raise InputError("--avoid goes with --target")
+    if target is None and process.rule.letters.plus is None:
+        raise InputError(
+            f"fixation needs a plus and a minus, and {process.rule.name} has neither. Name an end "
+            f"with --target, such as 'all {process.rule.letters[-1]}'"
+        )
     family = process.rule.name.partition(":")[0]
     is_moran = process.rule.is_built_in and family.startswith("moran")
-    if plot and not (is_moran and start in (None, "one") and not process.model.fixed):
-        raise InputError("the plot is for a Moran rule from the start one, with no fixed vertex")
+    if plot and (not is_moran or start not in (None, "one") or target or process.model.fixed):
+        raise InputError("the plot is for one mutant under a Moran rule, with no --fix or --target")
     question = Question(process, start, "consensus")
+    asked, ends = question.facts(with_end=False), _Ends("plus", "minus")
+    if target is not None:
+        asked |= {"target": target, "avoid": avoid}
+        ends, no_times = _Ends(target, avoid), True
+    elif start is None and process.rule.start == "minus":
+        raise InputError(
+            f"{process.rule.name} starts from all minus, which ends the question at once. Give "
+            "another rule, such as --rule moran-bd:2, or a start, such as --start one"
+        )
     if simulate:
         if exact or certificate:
             raise InputError("a simulation is neither exact nor certified; drop --simulate")
-        for_json, for_text = _simulated(question, no_times, runs, seed)
+        for_json, for_text = _simulated(question, ends, no_times, runs, seed)
     elif runs or seed is not None:
         raise InputError("--runs and --seed go with --simulate")
     else:
-        for_json, for_text = _solved(question, no_times, exact, rtol, certificate)
-    report(as_json, question.facts(with_end=False), dict.fromkeys(_NAMES) | for_json, for_text)
+        for_json, for_text = _solved(question, ends, no_times, exact, rtol, certificate)
+    report(as_json, asked, dict.fromkeys(_NAMES) | for_json, for_text)
     if plot:
         from markovkit import plots
 
@@ -70,36 +97,45 @@ def fixation(
 
 
 def _solved(
-    question: Question, no_times: bool, exact: bool, rtol: float, certificate: Path | None
+    question: Question,
+    ends: _Ends,
+    no_times: bool,
+    exact: bool,
+    rtol: float,
+    certificate: Path | None,
 ) -> tuple[Facts, Facts]:
     process, start = question.process, question.start
     notes: Facts = {}
     if certificate:  # first, since it has the lower limits
-        process.certify_probability(certificate, start=start, rtol=rtol)
+        process.certify_probability(certificate, ends.target, start, avoid=ends.avoid, rtol=rtol)
         notes["certificate"] = str(certificate)
-    found = {"probability": process.fixation_probability(start, exact=exact, rtol=rtol)}
+    chance = process.hitting_probability(
+        ends.target, start, avoid=ends.avoid, exact=exact, rtol=rtol
+    )
+    found = {"probability": chance}
     if not no_times:
         try:
             found["mean"] = process.absorption_time(
                 start, until="consensus", exact=exact, rtol=rtol
             )
-            if Bounds.of(found["probability"]).upper > 0:
+            if Bounds.of(chance).upper > 0:
                 found["mean_if_fixed"] = process.absorption_time(
                     start, until="consensus", given="plus", exact=exact, rtol=rtol
                 )
         except TooLargeError as error:
             raise TooLargeError(f"{error} The probability alone fits: give --no-times.") from error
         notes |= question.why_fact(found["mean"])
-    states = question.state_count()
+    states = Question(process, start, ends.target, ends.avoid).state_count()
     facts = {f"{answer_kind(exact)} {_NAMES[key]}": value for key, value in found.items()}
     return {**found, "states": states, **notes}, {**states_fact(states), **facts, **notes}
 
 
 def _simulated(
-    question: Question, no_times: bool, runs: int | None, seed: int | None
+    question: Question, ends: _Ends, no_times: bool, runs: int | None, seed: int | None
 ) -> tuple[Facts, Facts]:
     simulated, start = question.process.simulated(runs=runs, seed=seed), question.start
-    found = {"probability": (chance := simulated.fixation_probability(start))}
+    chance = simulated.hitting_probability(ends.target, start, avoid=ends.avoid)
+    found = {"probability": chance}
     if not no_times:
         found["mean"] = simulated.absorption_time(start, until="consensus")
         if chance.mean > 0:
@@ -108,4 +144,4 @@ def _simulated(
             )
     facts: Facts = {f"simulated {_NAMES[key]}": value for key, value in found.items()}
     facts["runs"] = f"{chance.runs:,} with seed {chance.seed}"
-    return {key: value.to_json() for key, value in found.items()}, facts
+    return {**found}, facts

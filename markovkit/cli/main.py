@@ -89,7 +89,9 @@ def _program(arguments: Sequence[str]) -> typer.core.TyperGroup:
     )
     app.callback()(_markovkit)
     for name in [arguments[0]] if arguments and arguments[0] in COMMANDS else COMMANDS:
-        app.command(name)(getattr(import_module(f"markovkit.cli.{name}"), name))
+        command = getattr(import_module(f"markovkit.cli.{name}"), name)
+        # Left to itself, the list of commands cuts this line short.
+        app.command(name, short_help=(command.__doc__ or "").partition("\n")[0])(command)
     return typer.main.get_group(app)
 
 

@@ -58,15 +58,17 @@ Rule = Annotated[
 ]
 Fix = Annotated[
     list[str] | None,
-    Option("--fix", metavar="VERTEX=LETTER", help="A vertex that never changes. Repeats."),
+    Option(
+        "--fix", metavar="VERTEX=LETTER", help="Vertices that never change, as in 0=C or 0=C,5=D."
+    ),
 ]
 Start = Annotated[
     str | None,
     Option(
         "--start",
         metavar="START",
-        help="minus, one, random, worst, a count such as 3 or I=3, or a letter for each vertex. "
-        "By default, the rule's own.",
+        help="minus, one, random, worst, 'all I', a count such as 3 or I=3, or a letter for each "
+        "vertex. By default, the rule's own.",
     ),
 ]
 Until = Annotated[
@@ -80,6 +82,16 @@ Until = Annotated[
 ]
 Given = Annotated[
     str | None, Option("--given", metavar="END", help="Count only the runs that end so.")
+]
+TimeIn = Annotated[
+    str | None,
+    Option(metavar="LETTER", help="Also give each vertex's mean time with this letter."),
+]
+FinalCount = Annotated[
+    str | None,
+    Option(
+        metavar="LETTER", help="Also give the law of its count at the end, such as R under sir."
+    ),
 ]
 Certificate = Annotated[
     Path | None,

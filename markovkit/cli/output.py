@@ -140,6 +140,8 @@ def _json_value(value: object) -> object:
         return _json_value(value.tolist())
     if isinstance(value, Bounds | Fraction):
         return number_json(value)
+    if hasattr(value, "to_json"):  # a simulated mean
+        return _json_value(value.to_json())
     if value == math.inf:
         return number_json(math.inf)
     return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -1,13 +1,14 @@
 """What the commands about a process have in common: how it is named, and how it is described."""
 
 import inspect
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 from functools import wraps
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from markovkit.cli import options
-from markovkit.cli.output import print_facts, print_json
+from markovkit.cli.output import print_facts, print_json, print_table, print_text
 from markovkit.errors import InputError, TooLargeError
 from markovkit.numbers.bounds import Bounds
 
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from markovkit.simulate.sample import Sample
 
 Facts = dict[str, object]
+Count = TypeVar("Count")
 
 _SHOWN_LABELS = 40
 
@@ -57,9 +59,9 @@ def about_a_process(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def fixed_letters(fix: list[str] | None) -> dict[str, str]:
-    """{vertex: letter}, from each VERTEX=LETTER. A vertex's name may hold any character."""
+    """{vertex: letter}, from each list of VERTEX=LETTER. A vertex's name may hold commas too."""
     fixed: dict[str, str] = {}
-    for text in fix or ():
+    for text in (part for given in fix or () for part in re.split("(?<==.),", given)):
         vertex, _, letter = map(str.strip, text.rpartition("="))
         if not (vertex and letter):
             raise InputError(f"cannot read --fix {text:.60}; write VERTEX=LETTER, as in 0=C")
@@ -137,6 +139,18 @@ def report(as_json: bool, asked: Facts, for_json: Facts, for_text: Facts) -> Non
         print_json(asked | for_json)
     else:
         print_facts({name: fact for name, fact in (asked | for_text).items() if fact is not None})
+
+
+def print_by_letter(
+    kind: str, time_in: Mapping[Hashable, object] | None, final_count: Mapping[Count, object] | None
+) -> None:
+    """The tables of --time-in and --final-count. `kind` says how their numbers were found."""
+    if time_in is not None:
+        print_text()
+        print_table(["vertex", f"{kind} mean time"], time_in.items())
+    if final_count is not None:
+        print_text()
+        print_table(["final count", f"{kind} probability"], final_count.items())
 
 
 def states_fact(count: int | None) -> Facts:

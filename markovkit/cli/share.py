@@ -21,7 +21,13 @@ def share(
     process: "Process",
     at: Annotated[
         list[str] | None,
-        Option(metavar="T", help="Steps or times, such as 1,2,5 or 0..500 or 0..5..0.1."),
+        Option(
+            "--at",
+            "--steps",
+            "--time",
+            metavar="T",
+            help="Steps or times, such as 1,2,5 or 0..500 or 0..5..0.1. By default, the long run.",
+        ),
     ] = None,
     letter: Annotated[
         str | None, Option(metavar="L", help="The letter to count; by default plus, or I.")
@@ -41,7 +47,6 @@ def share(
     simulation is given beside the answer. The plot is the share against time.
     """
     from markovkit.chains.transient.clock import read_time, time_text
-    from markovkit.sweep.ranges import expand
 
     shared.check_plots(plot)
     if plot and not at:
@@ -50,10 +55,7 @@ def share(
         raise InputError("a simulation is not exact; give only one of --simulate and --exact")
     rule, letter = process.rule, _letter(process, letter)
     rate = Fraction(1) if rule.is_continuous else None
-    texts: list[str] = []
-    for given in at or ():
-        texts += Times.read("at", given).texts if "," in given else expand(given)
-    times = [read_time(text, rate) for text in texts]
+    times = [read_time(text, rate) for given in at or () for text in Times.read("at", given).texts]
     solved = estimates = None
     if not simulate and times:
         solved = process.share(letter, times, start, exact=exact, rtol=rtol)
@@ -70,7 +72,7 @@ def share(
     for_json: Facts = {"at": moments, "shares": solved}
     for_text: Facts = {}
     if estimates:
-        for_json["simulated"] = [estimate.to_json() for estimate in estimates]
+        for_json["simulated"] = estimates
         for_text["runs"] = f"{estimates[0].runs:,} with seed {estimates[0].seed}"
     report(as_json, question.facts(with_end=False) | {"letter": letter}, for_json, for_text)
     if not as_json:

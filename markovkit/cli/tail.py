@@ -1,5 +1,6 @@
 """`markovkit tail`: the probability of not yet being absorbed after so many steps."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from fractions import Fraction
 from functools import partial
@@ -8,7 +9,9 @@ from typing import TYPE_CHECKING, Annotated, cast
 from typer import Option
 
 from markovkit.cli import options, shared
+from markovkit.cli.output import print_table, print_text
 from markovkit.cli.processes import Facts, Question, about_a_process, report
+from markovkit.cli.time_lists import Times
 from markovkit.errors import InputError
 from markovkit.numbers.bounds import RTOL, Bounds, check_rtol
 from markovkit.numbers.rationals import precision
@@ -29,8 +32,9 @@ def tail(
         Option(
             "--steps",
             "--time",
+            "--at",
             metavar="T",
-            help="Such as 2250, 1e20 or 10^20; with rates, 0.5 too.",
+            help="Such as 2250, 10^20 or, with rates, 0.5; or a list such as 1,2,5 or 0..500.",
         ),
     ] = None,
     start: options.Start = None,
@@ -44,47 +48,62 @@ def tail(
     as_json: options.Json = False,
     plot: options.Plot = None,
 ) -> None:
-    """The probability of not being absorbed after T steps, or the time of a quantile."""
+    """The chance that the end has not come after T steps, or the time of a quantile."""
     from markovkit.chains.transient.clock import read_time, time_text
 
     if steps is None and not quantile:
         raise InputError("give --steps T, --quantile Q, or both")
     is_continuous = process.rule.is_continuous
-    time = None if steps is None else read_time(steps, Fraction(1) if is_continuous else None)
+    clock, rate = ("time", Fraction(1)) if is_continuous else ("steps", None)
+    asked = Times(clock, [], is_list=False) if steps is None else Times.read(clock, steps)
+    times = [read_time(text, rate) for text in asked.texts]
     check_rtol(rtol)
     shared.check_plots(plot)
-    question, law = (
-        Question(process, start, until),
-        process.absorption_distribution(start, until=until),
-    )
+    question = Question(process, start, until)
+    law = process.absorption_distribution(start, until=until)
     bound = partial(_theorem_1, process.graph.order) if _is_theorem_1(question) else None
-    found = None if time is None else law.tail(time, exact=exact, rtol=rtol)
-    theorem = bound(int(time)) if bound and time is not None else None
+    tails = cast("list[Number]", law.tail(times, exact=exact, rtol=rtol)) if times else []
+    theorems = [bound(int(time)) for time in times] if bound else []
     quantiles = {
         level: cast("Number", law.quantile(level, exact=exact, rtol=rtol))
         for level in quantile or ()
     }
-    states, clock = question.state_count(), "time" if is_continuous else "steps"
-    is_long = time is not None and time >= 10**300
+
+    def shaped(values: Sequence[object]) -> object:
+        if not values:
+            return None
+        return values if asked.is_list else values[0]
+
+    states = question.state_count()
+    moments = [
+        text if is_continuous or time >= 10**300 else time for text, time in zip(asked.texts, times)
+    ]
     for_json: Facts = {
-        clock: steps if is_continuous or is_long else time,
+        clock: shaped(moments),
         "states": states,
-        "tail": found,
-        "theorem_1_bound": theorem,
+        "tail": shaped(tails),
+        "theorem_1_bound": shaped(theorems),
         "quantiles": {level: Bounds.of(value) for level, value in quantiles.items()},
     }
-    for_text: Facts = {
-        "states": states and f"{states:,}",
-        clock: None if time is None else time_text(time),
-        "P(not absorbed)": found,
-        _THEOREM: theorem,
-        **{f"quantile {level}": value for level, value in quantiles.items()},
+    columns: dict[str, Sequence[object]] = {
+        clock: [*map(time_text, times)],
+        "P(not absorbed)": tails,
     }
+    if theorems:
+        columns[_THEOREM] = theorems
+    for_text: Facts = {"states": states and f"{states:,}"}
+    if not asked.is_list:
+        for_text |= {name: shaped(column) for name, column in columns.items()}
+    for_text |= {f"quantile {level}": value for level, value in quantiles.items()}
     report(as_json, question.facts(), for_json, for_text)
+    if asked.is_list and not as_json:
+        print_text()
+        print_table(list(columns), zip(*columns.values()))
     if plot:
         from markovkit import plots
 
-        plots.save(plots.tail(law, time, bound, bound_label=_THEOREM, title=question.title()), plot)
+        last = max(times, default=None)
+        plots.save(plots.tail(law, last, bound, bound_label=_THEOREM, title=question.title()), plot)
 
 
 def _theorem_1(order: int, steps: int) -> Bounds:

@@ -11,6 +11,7 @@ from markovkit.cli.processes import (
     Question,
     about_a_process,
     answer_kind,
+    print_by_letter,
     report,
     states_fact,
 )
@@ -34,6 +35,8 @@ def time(
         bool,
         Option("--cooperation", help="Also give the long-run share of pluses, as play goes on."),
     ] = False,
+    time_in: options.TimeIn = None,
+    final_count: options.FinalCount = None,
     exact: options.Exact = False,
     rtol: options.Rtol = RTOL,
     certificate: options.Certificate = None,
@@ -46,10 +49,10 @@ def time(
     plot is the distribution of the time.
     """
     shared.check_plots(plot)
-    if given and (all_starts or certificate or plot):
-        raise InputError(
-            "--given gives one mean, and cannot go with --all, --certificate or --plot"
-        )
+    if given and (all_starts or time_in or final_count or certificate or plot):
+        raise InputError("--given gives one mean, and cannot go with a table, certificate or plot")
+    if cooperation and process.rule.letters.plus is None:
+        raise InputError(f"{process.rule.name} has no plus; `markovkit share` counts any letter")
     if certificate:  # first, since it has the lower limits
         process.certify_time(certificate, start, until=until, rtol=rtol)
     question = Question(process, start, until, given)
@@ -69,7 +72,16 @@ def time(
     if all_starts:
         shared.require_listable(states or 0)
         for_json["means"] = means = process.absorption_times(until=until, exact=exact, rtol=rtol)
+    times = counts = None
+    if time_in:
+        times = process.time_in(time_in, start, until=until, exact=exact, rtol=rtol)
+        for_json["time_in"] = times
+    if final_count:
+        counts = process.final_count(final_count, start, until=until, exact=exact, rtol=rtol)
+        for_json["final_count"] = counts
     report(as_json, question.facts(), for_json, for_text)
+    if not as_json:
+        print_by_letter(answer_kind(exact), times, counts)
     if all_starts and not as_json:
         print_text()
         print_table(["start", name], shown_values(means))

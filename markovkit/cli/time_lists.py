@@ -11,7 +11,7 @@ MAX_TIMES = 100_000
 
 @dataclass(frozen=True)
 class Times:
-    """The value of the option --`key`: one time, or a list such as 1,2,5 or 0..10."""
+    """The value of the option --`key`: one time, or a list such as 1,2,5 or 0..10 or 0..5..0.1."""
 
     key: str
     texts: list[str]
@@ -24,7 +24,11 @@ class Times:
         texts: list[str] = []
         for piece in given.split(","):
             first, is_range, last = piece.strip().partition("..")
-            if is_range:
+            if ".." in last:
+                from markovkit.sweep.ranges import expand
+
+                texts += expand(piece.strip())
+            elif is_range:
                 low = whole_number(first, 0, "the start of a range", 10**18)
                 high = whole_number(last, low, "the end of a range", low + MAX_TIMES - len(texts))
                 texts += map(str, range(low, high + 1))

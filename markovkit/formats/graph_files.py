@@ -66,6 +66,8 @@ def read_graph(
     reading = Reading(weight, weighted, directed, drop_loops)
     if isinstance(source, str) and not names_a_file(source):
         if families.family_of(source) != "graph6":
+            if directed:
+                raise InputError(f"{source:.60} is undirected; for arcs, list them in a file")
             return families.build(source)
         code = source.partition(":")[2]
         return graph_of(f"graph6:{code}", networkx_graphs.read_graph6(code, source), reading)

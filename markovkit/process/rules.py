@@ -357,7 +357,8 @@ def as_rule(rule: object) -> Rule:
         return Rule.from_json(text)
     if not isinstance(rule, str) or os.path.exists(text) or text.lower().endswith(".json"):
         return Rule.from_json(read_text(text), os.path.basename(text))
-    hint = "".join(f" Did you mean {near}?" for near in get_close_matches(name, NAMED, n=1))
+    near = get_close_matches(name, NAMED, n=2, cutoff=0.7)
+    hint = f" Did you mean {' or '.join(near)}?" if near else ""
     known = ", ".join(key + usage for key, (_, usage) in NAMED.items())
     raise InputError(f"unknown rule {text!r}.{hint} Give one of {known}, or a JSON file.")
 

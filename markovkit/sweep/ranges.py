@@ -30,7 +30,7 @@ def expand(text: str) -> list[str]:
 
 def check_job_count(count: int) -> None:
     if count > MAX_JOBS:
-        raise TooLargeError(f"a sweep is limited to {MAX_JOBS:,} jobs; narrow it or give a step")
+        raise TooLargeError(f"ranges are limited to {MAX_JOBS:,} values or jobs in all; take fewer")
 
 
 def _values(found: re.Match[str]) -> list[str]:

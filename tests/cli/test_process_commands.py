@@ -130,6 +130,7 @@ def test_plots(shell, command):
         ("time cycle:5 --rule voter --start minus --given plus", "probability zero"),
         ("fixation cycle:5 --rule sis:1", "plus"),
         ("fixation cycle:5 --rule voter --runs 5", "--simulate"),
+        ("time cycle:5 --directed", "is undirected"),
         ("share cycle:5 --at 0.5", "whole number"),
         ("share cycle:5 --letter X", "unknown letter"),
         ("simulate cycle:5 --max-steps 2.5", "whole number"),
@@ -237,6 +238,38 @@ def test_fixation(shell):
     found = shell.json("fixation cycle:6 --rule voter --start CCDDDD --simulate --seed 1")
     for key, value in zip(keys, (1 / 3, 24, 32)):
         assert abs(found[key]["mean"] - value) < 5 * found[key]["stderr"]
+
+
+def test_the_chance_of_any_end(shell):
+    outbreak = "fixation path:3 --rule sir:1 --start ISS --target 2=I"
+    assert shell.json(f"{outbreak} --exact")["probability"]["exact"] == "1/4"
+    assert shell.json(f"{outbreak} --avoid R>=1 --exact")["probability"]["exact"] == "1/6"
+    found = shell.json(f"{outbreak} --avoid R>=1 --simulate --seed 1")["probability"]
+    assert abs(found["mean"] - 1 / 6) < 4 * found["stderr"]
+    assert "--start one" in shell("fixation cycle:4", status=2).err
+
+
+def test_final_sizes_and_times_by_vertex(shell):
+    outbreak = "path:3 --rule sir:1 --start ISS --final-count R --time-in I"
+    solved = shell.json(f"time {outbreak} --exact")
+    simulated = shell.json(f"simulate {outbreak} --seed 1")
+    sizes, times = {"1": "1/2", "2": "1/4", "3": "1/4"}, {"0": "1", "1": "1/2", "2": "1/4"}
+    for key, expected in ("final_count", sizes), ("time_in", times):
+        assert {label: number["exact"] for label, number in solved[key].items()} == expected
+        for label, found in simulated[key].items():
+            assert abs(found["mean"] - F(expected[label])) < 4 * found["stderr"]
+
+
+def test_a_list_of_fixed_vertices(shell):
+    found = shell.json("share path:4 --rule voter --fix 0=C,3=D --exact")
+    assert (found["fixed"], found["shares"][0]["exact"]) == ("0=C, 3=D", "1/2")
+
+
+def test_tails_at_a_list_of_times(shell):
+    found = shell.json("tail path:2 --rule sis:0 --at 0..1..0.5,2")
+    for time, tail in zip((0, 0.5, 1, 2), found["tail"], strict=True):
+        assert float(tail["upper"]) == pytest.approx(1 - (1 - math.exp(-time)) ** 2)
+    assert "3/4" in shell("tail cycle:4 --steps 1,2 --exact").out
 
 
 def test_shares(shell):
