@@ -9,7 +9,8 @@ which there are finitely many, so this ends at a rate that some ring attains.
 from collections.abc import Iterable
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any
+
+from sympy import Expr
 
 from markovkit.drift import checker
 from markovkit.drift.checker import Moves
@@ -21,7 +22,14 @@ from markovkit.drift.formulas import (
     run_potential,
     window_weights,
 )
-from markovkit.drift.rings import Counterexample, canonical, moves_of, necklaces, numeric_rule
+from markovkit.drift.rings import (
+    Counterexample,
+    RuleLike,
+    canonical,
+    moves_of,
+    necklaces,
+    numeric_rule,
+)
 from markovkit.drift.theorem import Theorem
 from markovkit.errors import TooLargeError
 from markovkit.numbers.rationals import to_fraction
@@ -47,7 +55,7 @@ def best_rate(weights: tuple[Fraction, ...], moves: Moves) -> tuple[Fraction | N
     while (now := potential(ring)) > 0:
         rate = -checker.ring_drift(ring, potential, moves) / now
         worse = checker.false_short_ring(rate, short, moves)
-        worse = worse or checker.false_long_ring(4, rate, windows, moves)
+        worse = worse or checker.false_long_ring(checker.Claim(4), rate, windows, moves)
         if worse is None:
             return rate, canonical(ring)
         ring = worse
@@ -72,7 +80,7 @@ class WeightCheck:
     def of(cls, weights: tuple[Fraction, ...], rule: Rule) -> "WeightCheck":
         return cls(weights, RunFormulas(rule), *best_rate(weights, moves_of(rule)))
 
-    def at(self, formula: Any) -> Any:
+    def at(self, formula: Expr) -> Expr:
         """A formula's value at these weights: a Fraction, or an expression if ℓ remains."""
         value = formula.subs(zip(WEIGHTS, self.weights))
         return value if value.has(LENGTH) else to_fraction(value)
@@ -137,12 +145,15 @@ class WeightCheck:
 
 
 def check_weights(
-    beta: Any = PAPER_WEIGHTS[0],
-    gamma: Any = PAPER_WEIGHTS[1],
-    delta: Any = PAPER_WEIGHTS[2],
-    rule: Any = "hcr",
+    beta: Fraction | float | str = PAPER_WEIGHTS[0],
+    gamma: Fraction | float | str = PAPER_WEIGHTS[1],
+    delta: Fraction | float | str = PAPER_WEIGHTS[2],
+    rule: RuleLike = "hcr",
 ) -> WeightCheck:
     """Analyse ψ = minuses + β·runs + γ·singletons + δ·pairs; by default, with the paper's weights.
+
+    beta, gamma, delta: numbers, or text such as "27/14".
+    rule: a pair rule in two letters, as a name, a table, a file or a Rule.
 
     >>> check_weights()
     WeightCheck(holds=True, M=-1/14, rate=3/47, '--++')
@@ -152,7 +163,7 @@ def check_weights(
     return WeightCheck.of(weights, small_rule(rule))
 
 
-def small_rule(rule: Any) -> Rule:
+def small_rule(rule: RuleLike) -> Rule:
     read = numeric_rule(rule)
     chances = (p for row in read.table.values() for p in row.values())
     _limit_digits(chances, MAX_RULE_DIGITS, "the rule's probabilities")

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 from itertools import product
-from typing import Any
 
 import numpy as np
 from flint import fmpq
@@ -29,6 +28,7 @@ from markovkit.numbers.rationals import (
     whole_number,
 )
 from markovkit.process import Process
+from markovkit.process.process import From
 from markovkit.process.start import parse_start
 
 MAX_VERTICES = 20
@@ -36,7 +36,7 @@ MAX_VERTICES = 20
 State = tuple[int, ...]
 
 
-def exact_drift(process: Any, potential: Callable[[State], Any]) -> "Drift":
+def exact_drift(process: object, potential: Callable[[State], Fraction | float]) -> "Drift":
     """`process` is a Process, or a graph for hcr; `potential` takes a tuple of +1 and -1.
 
     >>> exact_drift("cycle:4", lambda state: state.count(-1))["DDCC"]
@@ -123,13 +123,13 @@ class Drift(Mapping[str, Fraction]):
     def __iter__(self) -> Iterator[str]:
         return map(self._word, range(len(self)))
 
-    def __getitem__(self, state: Any) -> Fraction:
+    def __getitem__(self, state: object) -> Fraction:
         try:
             return from_flint(self._drifts[self._index(state)])
         except InputError as error:
             raise KeyError(str(error)) from None
 
-    def potential(self, state: Any) -> Fraction:
+    def potential(self, state: object) -> Fraction:
         return from_flint(self._values[self._index(state)])
 
     @cached_property
@@ -160,18 +160,18 @@ class Drift(Mapping[str, Fraction]):
         """Does ψ vanish at all plus, and elsewhere stay positive and fall in expectation?"""
         return self._fault() is None
 
-    def mean_bound(self, start: Any = "minus") -> Fraction:
+    def mean_bound(self, start: From = "minus") -> Fraction:
         """An upper bound on E[T]: the better of the additive and the multiplicative."""
         return min(self._mean_bounds(start))
 
-    def tail_bound(self, steps: int, start: Any = "minus") -> Fraction:
+    def tail_bound(self, steps: int, start: From = "minus") -> Fraction:
         """An upper bound on P(T > steps): the multiplicative, or Markov's from `mean_bound`."""
         steps = whole_number(steps, 0, "steps")
         spread, contraction = self._constants(start)
         markov = self.mean_bound(start) / (steps + 1)
         return min(geometric_tail(spread, contraction, steps), markov) if spread else Fraction(0)
 
-    def compare(self, start: Any = "minus", steps: int | None = None) -> DriftReport:
+    def compare(self, start: From = "minus", steps: int | None = None) -> DriftReport:
         """The bounds beside the true mean and tail. `steps` defaults to twice `mean_bound`."""
         additive, multiplicative = self._mean_bounds(start)
         steps = int(2 * min(additive, multiplicative)) if steps is None else steps
@@ -196,17 +196,17 @@ class Drift(Mapping[str, Fraction]):
             return f"it is not positive at {self.worst_relative_state}"
         return None if self.additive > 0 else f"its drift is not negative at {self.worst_state}"
 
-    def _constants(self, start: Any) -> tuple[Fraction, Fraction]:
+    def _constants(self, start: From) -> tuple[Fraction, Fraction]:
         if (fault := self._fault()) or (contraction := self.multiplicative) is None:
             raise InputError(f"this potential proves no bound: {fault}")
         return max(self._start_values(start)) / self._least, contraction
 
-    def _mean_bounds(self, start: Any) -> tuple[Fraction, Fraction]:
+    def _mean_bounds(self, start: From) -> tuple[Fraction, Fraction]:
         spread, contraction = self._constants(start)
         multiplicative = geometric_mean(spread, contraction) if spread else Fraction(0)
         return spread * self._least / self.additive, multiplicative
 
-    def _start_values(self, start: Any) -> list[Fraction]:
+    def _start_values(self, start: From) -> list[Fraction]:
         """The least and greatest ψ among the states that the start may stand for."""
         read = parse_start(start, self.process.model)
         if read.kind == "state":
@@ -216,7 +216,7 @@ class Drift(Mapping[str, Fraction]):
             values = values[np.bitwise_count(np.arange(len(self))) == read.counts[1]]
         return [from_flint(max(values)), from_flint((max if read.kind == "worst" else min)(values))]
 
-    def _index(self, state: Any) -> int:
+    def _index(self, state: object) -> int:
         read = parse_start(state, self.process.model)
         if read.kind != "state" and (read.kind != "count" or 0 not in read.counts):
             raise InputError(f"{state!r} is not one state; give a letter, C or D, for each vertex")

@@ -1,24 +1,27 @@
 """States of a cycle as strings over "+-", and rules as tables between such strings."""
 
+import os
+from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any
+from typing import cast
 
 from markovkit.drift.checker import Moves, rotations, words
-from markovkit.errors import InputError
 from markovkit.numbers.rationals import fraction_text
 from markovkit.process.rules import Rule, as_rule, pair_text
 
+RuleLike = Rule | str | os.PathLike[str] | Mapping[str, object]
 
-def numeric_rule(rule: Any) -> Rule:
-    if (read := as_rule(rule)).is_symbolic:
-        raise InputError(f"the rule {read.name} is symbolic; give its symbols values first")
+
+def numeric_rule(rule: RuleLike) -> Rule:
+    read = as_rule(rule)
+    read.require_numbers()
     return read
 
 
 def moves_of(rule: Rule) -> Moves:
     return {
-        pair_text(pair): {pair_text(outcome): p for outcome, p in row.items()}
+        pair_text(pair): {pair_text(outcome): cast(Fraction, p) for outcome, p in row.items()}
         for pair, row in rule.unoriented.items()
     }
 
@@ -35,7 +38,7 @@ def necklaces(n: int) -> list[str]:
 
 @dataclass(frozen=True)
 class Counterexample:
-    """A ring on which a claim fails, with ψ now and the expectation of ψ after one step."""
+    """A state in which a claim fails, with ψ now and the expectation of ψ after one step."""
 
     ring: str
     potential: Fraction

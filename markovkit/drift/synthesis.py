@@ -8,74 +8,92 @@ weights and heights. Two reductions each halve the program:
   shared among words of K + 1 letters.
 - The fair coin makes the process symmetric under reflection. So a word and its mirror image may
   have equal weights and opposite heights.
+
+A lower bound changes the sign of every cost, and paths only bring more words.
 """
 
 import math
 from collections.abc import Callable, Iterable, Mapping
 from fractions import Fraction
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from markovkit import progress
 from markovkit.drift import checker
-from markovkit.drift.certificate import SHORTEST_CYCLE, Certificate
-from markovkit.drift.checker import Moves, rotations, words
-from markovkit.drift.rings import canonical, moves_of, necklaces, numeric_rule
-from markovkit.errors import MarkovkitError, PrecisionError, TooLargeError
-from markovkit.numbers.rationals import decimal_text, whole_number
+from markovkit.drift.certificate import SHORTEST_CYCLE, Certificate, read_claim
+from markovkit.drift.checker import Claim, Moves, Weights, outcomes, rotations
+from markovkit.drift.rings import RuleLike, canonical, moves_of, necklaces, numeric_rule
+from markovkit.drift.stored import NoCertificateError
+from markovkit.errors import PrecisionError, TooLargeError
+from markovkit.numbers.rationals import decimal_text
 
-MAX_WINDOW = 11
+if TYPE_CHECKING:
+    from scipy.optimize import OptimizeResult
+    from scipy.sparse import csr_array
+
+MAX_WINDOW = {"cycle": 11, "path": 9}
 SMALLEST_RATE = 1e-4
+LARGEST_RATE = 2.001  # a given site is drawn with chance at most 2/e
 _TOLERANCE = 1e-8  # a smaller slack may be the solver's rounding
 _HIGHS = {"primal_feasibility_tolerance": 1e-9, "dual_feasibility_tolerance": 1e-9}  # not 1e-7
 _MARGINS = (1e-5, 1e-4, 1e-3, 1e-2, 1e-1)  # the share of the rate that is given up to rounding
 
-Terms = Iterable[tuple[str, float]]
+Terms = Iterable[tuple[str, float | Fraction]]
 
 
-class NoCertificateError(MarkovkitError):
-    """The search found no potential. That does not prove that there is none."""
+def find_certificate(
+    window: int, rule: RuleLike = "hcr", *, graph: str = "cycle", lower: bool = False
+) -> Certificate:
+    """The checked certificate whose rate is the best for this window, to about four digits.
 
+    window: K, the number of sites that each weight sees.
+    rule: a pair rule in two letters, as a name, a table, a file or a Rule.
+    graph: "cycle" or "path".
+    lower: bound the time from below. The best rate is then the least.
 
-def find_certificate(window: int, rule: Any = "hcr") -> Certificate:
-    """The checked certificate whose rate is the best for this window, to about four digits."""
-    window, rule = whole_number(window, 1, "the window"), numeric_rule(rule)
-    if window > MAX_WINDOW:
-        raise TooLargeError(f"the search is limited to windows of at most {MAX_WINDOW} sites")
+    >>> find_certificate(4)
+    Certificate('hcr', window=4, rate=823/6250)
+    """
+    claim, rule = read_claim(window, graph, lower), numeric_rule(rule)
+    if claim.window > (most := MAX_WINDOW[graph]):
+        raise TooLargeError(f"on {graph}s the search is limited to windows of at most {most} sites")
     moves = moves_of(rule)
-    if set(moves["++"]) != {"++"}:
+    if not lower and set(moves["++"]) != {"++"}:
         raise NoCertificateError(
-            f"under {rule.name} the ring {'+' * (window + 2)} can gain a minus, so no potential "
+            f"under {rule.name} a {graph} of pluses can gain a minus, so no potential "
             "that vanishes there can satisfy E[ψ'] ≤ (1 - rate/n) ψ"
         )
-    if set(moves["--"]) == {"--"}:
+    if not lower and set(moves["--"]) == {"--"}:
         raise NoCertificateError(
-            f"under {rule.name} a ring of minuses never changes, so no window has a potential"
+            f"under {rule.name} a {graph} of minuses never changes, so no window has a potential"
         )
-    with progress.task(f"searching windows of {window} sites"):
-        program = _window_program(window, moves)
+    with progress.task(f"searching windows of {claim.window} sites"):
+        program = _window_program(claim, moves)
         if not (best := program.best_rate()):
             raise NoCertificateError(
-                f"no potential on windows of {window} sites was found for {rule.name} with a rate "
-                f"of {SMALLEST_RATE} or more; a wider window may have one"
+                f"no potential on windows of {claim.window} sites was found for {rule.name} with a "
+                f"rate from {SMALLEST_RATE} to 2; a wider window may have one"
             )
         for margin in _MARGINS:
-            rate = Fraction(decimal_text(Fraction(best * (1 - margin)), 5, "down"))
-            if weights := _window_weights(program, window, rate, margin, moves):
-                return Certificate(window, rate, weights, rule, _short(window, rate, moves))
+            safe = Fraction(best * (1 - claim.sign * margin))
+            rate = Fraction(decimal_text(safe, 5, "up" if lower else "down"))
+            if weights := _window_weights(program, claim, rate, margin, moves):
+                short = _short(claim.window, rate, moves) if graph == "cycle" and not lower else {}
+                return Certificate(claim.window, rate, weights, rule, short, graph, lower)
     raise PrecisionError(f"no rounding of the weights for a rate near {best:.4g} passed the check")
 
 
 def _window_weights(
-    program: "_Program", window: int, rate: Fraction, margin: float, moves: Moves
+    program: "_Program", claim: Claim, rate: Fraction, margin: float, moves: Moves
 ) -> dict[str, Fraction]:
-    guess = program.flattest(float(rate) * (1 + margin / 2))
+    guess = program.flattest(float(rate) * (1 + claim.sign * margin / 2))
+    windows = claim.words(claim.window)
     return _rounded(
-        {word: guess.get(_mirror_class(word), 0) for word in words(window)} if guess else {},
+        {word: guess.get(_mirror_class(word), 0) for word in windows} if guess else {},
         float(rate) * margin,
-        lambda weights: checker.false_long_ring(window, rate, weights, moves),
+        lambda weights: checker.false_long_ring(claim, rate, weights, moves),
     )
 
 
@@ -96,7 +114,7 @@ def _short(window: int, rate: Fraction, moves: Moves) -> dict[str, Fraction]:
 
 
 def _rounded(
-    guess: Mapping[str, float], slack: float, fault: Callable[[Any], str | None]
+    guess: Mapping[str, float], slack: float, fault: Callable[[Weights], str | None]
 ) -> dict[str, Fraction]:
     """Decimals fine enough to stay within the slack; nothing if the exact check rejects them."""
     scale = 10 ** (2 - math.floor(math.log10(slack)))
@@ -105,16 +123,24 @@ def _rounded(
 
 
 class _Program:
-    """Rows (drift + rate · mass) @ weights + rise @ heights ≤ 0, with free heights.
+    """Rows sign · (drift + rate · mass) @ weights + rise @ heights ≤ 0, with free heights.
 
-    Terms that name no key are those of all plus, whose weight is zero.
+    Terms that name no key are those of words with no minus, whose weight is zero.
     """
 
-    def __init__(self, keys: list[str], drift: list[Terms], mass: list[Terms], rise: list[Terms]):
-        self.keys = keys
-        self.drift, self.mass, self.rise = (self._matrix(rows) for rows in (drift, mass, rise))
+    def __init__(
+        self,
+        keys: list[str],
+        drift: list[Terms],
+        mass: list[Terms],
+        rise: list[Terms],
+        sign: int = 1,
+    ) -> None:
+        self.keys, self.sign = keys, sign
+        self.drift, self.mass = sign * self._matrix(drift), sign * self._matrix(mass)
+        self.rise = self._matrix(rise)
 
-    def _matrix(self, rows: list[Terms]) -> Any:
+    def _matrix(self, rows: list[Terms]) -> "csr_array":
         from scipy.sparse import dok_array
 
         column = {key: index for index, key in enumerate(self.keys)}
@@ -125,7 +151,9 @@ class _Program:
                     matrix[row, column[key]] += float(coefficient)
         return matrix.tocsr()
 
-    def _solve(self, blocks: list[list[Any]], limits: Any, least: float) -> Any:
+    def _solve(
+        self, blocks: list[list[object]], limits: np.ndarray, least: float
+    ) -> "OptimizeResult":
         """Minimise the last variable. The weights, each at least `least`, come first."""
         from scipy.optimize import linprog
         from scipy.sparse import block_array
@@ -152,15 +180,20 @@ class _Program:
         from scipy.optimize import brentq
 
         slack = cache(self.slack)
-        left, right = SMALLEST_RATE, 2 * SMALLEST_RATE
-        if slack(left) <= 0:
+        easy, hard = SMALLEST_RATE, LARGEST_RATE
+        if self.sign < 0:
+            easy, hard = hard, easy
+        if slack(easy) <= 0:
             return 0
-        # The slack is nearly linear up to its root and flat beyond, so approach from the left.
-        # No rate exceeds 2, since a given site is drawn with chance 2/n.
-        while slack(right) > 0:
-            fall = max((slack(left) - slack(right)) / (right - left), _TOLERANCE)
-            left, right = right, min((right + slack(right) / fall) * (1 + 1e-6), 2.001)
-        return brentq(slack, left, right, xtol=1e-10, rtol=2e-6)
+        # The slack is nearly linear up to its root and flat beyond, so start from the easy side.
+        last, rate = easy, easy + self.sign * SMALLEST_RATE
+        while slack(rate) > 0:
+            if rate == hard:
+                return rate
+            fall = max((slack(last) - slack(rate)) / abs(rate - last), _TOLERANCE)
+            guess = rate + self.sign * (slack(rate) / fall + 1e-6 * rate)
+            last, rate = rate, min(max(guess, SMALLEST_RATE), LARGEST_RATE)
+        return brentq(slack, last, rate, xtol=1e-10, rtol=2e-6)
 
     def flattest(self, rate: float) -> dict[str, float]:
         """Weights of at least 1 with the least maximum, which gives the theorem's constant."""
@@ -179,26 +212,32 @@ def _mirror_class(word: str) -> str:
     return min(word, word[::-1])
 
 
-def _window_program(window: int, moves: Moves) -> _Program:
+def _window_program(claim: Claim, moves: Moves) -> _Program:
+    window = claim.window
+
     def drift(word: str) -> Terms:
         for part in (slice(None, -1), slice(1, None)):
             for edge in range(window):
                 # An edge inside a window is met twice: with the window as prefix, and as suffix.
                 enters = edge == (window - 1 if part.start is None else 0)
-                for new, p in moves[word[edge : edge + 2]].items():
+                for new, p in outcomes(word, edge, moves).items():
                     share = p if enters else p / 2
-                    yield _mirror_class((word[:edge] + new + word[edge + 2 :])[part]), share
+                    yield _mirror_class(new[part]), share
                     yield _mirror_class(word[part]), -share
 
     def height(word: str, sign: int) -> tuple[str, int]:
         return _mirror_class(word), sign * ((word < word[::-1]) - (word > word[::-1]))
 
-    arcs = [word for word in words(window + 1)[1:] if word == _mirror_class(word)]
+    def classes(length: int) -> list[str]:
+        return [word for word in claim.words(length) if "-" in word and word == _mirror_class(word)]
+
+    arcs = classes(window + 1)
     return _Program(
-        [word for word in words(window)[1:] if word == _mirror_class(word)],
+        classes(window),
         [drift(word) for word in arcs],
         [[(_mirror_class(word[:-1]), 0.5), (_mirror_class(word[1:]), 0.5)] for word in arcs],
         [[height(word[:-1], 1), height(word[1:], -1)] for word in arcs],
+        claim.sign,
     )
 
 

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from typing import Any
 
 import sympy
 
@@ -20,7 +19,7 @@ class Table:
 
     title: str
     header: tuple[str, ...]
-    rows: list[tuple[Any, ...]]
+    rows: list[tuple[object, ...]]
 
     def text_rows(self) -> list[list[str]]:
         return [[_text(cell) for cell in row] for row in self.rows]
@@ -44,13 +43,13 @@ class Table:
         )
 
 
-def _text(cell: Any) -> str:
+def _text(cell: object) -> str:
     if isinstance(cell, str):
         return cell
     return re.sub(r"beta|gamma|delta|ell|[<>]=|\*", lambda match: _LETTERS[match[0]], str(cell))
 
 
-def _latex(cell: Any) -> str:
+def _latex(cell: object) -> str:
     if not isinstance(cell, str):
         return f"${sympy.latex(sympy.S(cell))}$"
     # In a label, a stretch of words that have no two Latin letters in a row is mathematics.
@@ -62,25 +61,38 @@ def _latex(cell: Any) -> str:
 
 
 def weight_tables(check: WeightCheck) -> list[Table]:
-    """Each formula beside its value at the checked weights."""
-    formulas, at = check.formulas, check.at
+    """Each formula beside its value at the checked weights, with the paper's numbers.
 
-    def verdict(relation: Any) -> str:
+    >>> from markovkit.drift import check_weights
+    >>> weight_tables(check_weights())[0].text_rows()[0]
+    ['ℓ = 1', 'δ - γ + 1', '-1/7', '(1)']
+    """
+    formulas, at, least = check.formulas, check.at, check.least_potential
+
+    def verdict(relation: sympy.Rel) -> str:
         return "yes" if relation.subs(zip(WEIGHTS, check.weights)) else "no"
 
     return [
         Table(
             "Mean change per edge of a run (Lemma 2)",
-            ("Run", "σ/(ℓ + 1)", "Value"),
-            [(case, x, at(x)) for case, x in formulas.runs.items()],
+            ("Run", "σ/(ℓ + 1)", "Value", "Equation"),
+            [(case, x, at(x), f"({k})") for k, (case, x) in enumerate(formulas.runs.items(), 1)],
         ),
         Table(
-            "Runs that one plus separates (Lemma 3)",
+            "Runs that one plus separates (Lemma 3 and equation (8))",
             ("Runs", "Y", "Y'", "Y' - Y"),
             [(case, y, apart, at(apart - y)) for case, (y, apart) in formulas.merges.items()],
         ),
         Table(
-            "All minus",
+            "The range of the potential (Lemma 4 and equation (10))",
+            ("Quantity", "Value"),
+            [
+                ("greatest ψ/L, and so ψ/n", check.greatest_density),
+                ("least ψ off all plus", "unbounded" if least is None else least),
+            ],
+        ),
+        Table(
+            "All minus (proof of Theorem 1)",
             ("Cycle", "E[ψ' - ψ]", "Value"),
             [(case, x, at(x)) for case, x in formulas.all_minus_cases.items()],
         ),

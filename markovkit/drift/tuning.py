@@ -6,7 +6,6 @@ potential is linear in these, and is positive off all plus when all four are.
 
 from collections.abc import Callable, Sequence
 from fractions import Fraction
-from typing import Any
 
 from sympy import Matrix, Rational
 from sympy.solvers.simplex import UnboundedLPError, linprog
@@ -14,7 +13,7 @@ from sympy.solvers.simplex import UnboundedLPError, linprog
 from markovkit.drift.checker import ring_drift
 from markovkit.drift.formulas import WEIGHTS, RunFormulas, run_potential
 from markovkit.drift.lemmas import WeightCheck, best_rate, small_rule
-from markovkit.drift.rings import moves_of
+from markovkit.drift.rings import RuleLike, moves_of
 from markovkit.errors import PrecisionError
 from markovkit.numbers.bounds import Bounds
 from markovkit.numbers.rationals import to_fraction
@@ -30,7 +29,7 @@ def _weights(point: Vector) -> tuple[Fraction, ...]:
     return beta, one / minus - 1 - beta, two / minus - 2 - beta
 
 
-def _coefficients(affine: Callable[..., Any]) -> list[Fraction]:
+def _coefficients(affine: Callable[..., object]) -> list[Fraction]:
     """An affine function of (β, γ, δ), as a linear one of the four variables when a = 1."""
     corners = [[Fraction(i in (0, j)) for i in range(4)] for j in range(4)]
     base, *others = (to_fraction(affine(*_weights(corner))) for corner in corners)
@@ -69,8 +68,12 @@ def _dot(first: Vector, second: Vector) -> Fraction:
     return sum((a * b for a, b in zip(first, second)), Fraction(0))
 
 
-def minimise_M(rule: Any = "hcr") -> WeightCheck | None:
-    """The weights with the least M among those with ψ ≥ 0; None if M has no lower bound."""
+def minimise_M(rule: RuleLike = "hcr") -> WeightCheck | None:
+    """The weights with the least M among those with ψ ≥ 0; None if M has no lower bound.
+
+    >>> minimise_M("hcr")
+    WeightCheck(holds=True, M=-2/13, rate=2/23, '-+++')
+    """
     formulas = RunFormulas(small_rule(rule))
     rows = [
         _coefficients(lambda *weights, case=case: case.subs(zip(WEIGHTS, weights)))
@@ -91,12 +94,15 @@ def minimise_M(rule: Any = "hcr") -> WeightCheck | None:
     raise PrecisionError("the simplex method did not find the least M")
 
 
-def maximise_rate(rule: Any = "hcr") -> tuple[WeightCheck, Bounds] | None:
+def maximise_rate(rule: RuleLike = "hcr") -> tuple[WeightCheck, Bounds] | None:
     """Nearly the best weights, and bounds on the best rate of any; None if no weights hold.
 
     The best rate is in general irrational, so it is bisected. If no weights beat a rate on the
     rings met so far, that rate is an upper bound. Otherwise the weights that do are checked on all
     rings, and either raise the lower bound or yield one more ring.
+
+    >>> print(maximise_rate("hcr")[1])
+    0.1169005
     """
     rule = small_rule(rule)
     moves = moves_of(rule)

@@ -27,28 +27,32 @@ def paper_potential(ring, beta, gamma, delta):
     return ring.count("-") + sum(beta + gamma * (k == 1) + delta * (k == 2) for k in runs)
 
 
-def step_law(ring, rule):
+def step_law(ring, rule, graph="cycle"):
     """Every edge, both ways round, through the rule's own table."""
     n, law = len(ring), {}
-    for u in range(n):
-        for v in (u - 1) % n, (u + 1) % n:
+    edges = [(i, (i + 1) % n) for i in range(n if graph == "cycle" else n - 1)]
+    for edge in edges:
+        for u, v in edge, edge[::-1]:
             row = rule.table[tuple(1 if ring[site] == "+" else -1 for site in (u, v))]
             for outcome, p in row.items():
                 letters = list(ring)
                 letters[u], letters[v] = ("+" if sign > 0 else "-" for sign in outcome)
                 after = "".join(letters)
                 law[after] = law.get(after, 0) + p
-    return {after: p / (2 * n) for after, p in law.items()}
+    return {after: p / (2 * len(edges)) for after, p in law.items()}
 
 
-def expected(ring, potential, rule):
-    return sum(p * potential(after) for after, p in step_law(ring, rule).items())
+def expected(ring, potential, rule, graph="cycle"):
+    return sum(p * potential(after) for after, p in step_law(ring, rule, graph).items())
 
 
 @st.composite
-def absorbing_rules(draw):
+def absorbing_rules(draw, noisy=False):
     table = {"++": "++"}
-    for pair in PAIRS[1:]:
+    for pair in PAIRS if noisy else PAIRS[1:]:
         odds = draw(st.lists(st.integers(0, 3), min_size=4, max_size=4).filter(any))
         table[pair] = {outcome: Fraction(k, sum(odds)) for outcome, k in zip(PAIRS, odds)}
     return Rule(table)
+
+
+any_rules = absorbing_rules() | absorbing_rules(noisy=True)

@@ -3,7 +3,10 @@ from pathlib import Path
 
 import pytest
 
+from markovkit import Process
 from markovkit.cli.main import run
+
+UNFIT_RULE = {"lower": '{"++":"++","+-":"++","-+":"++","--":"++"}', "upper": "voter"}
 
 
 @pytest.fixture
@@ -55,8 +58,38 @@ def test_a_check_shows_the_table_whatever_its_name(drift):
     assert drift("--check c.json --json")["table"]["+-"] == table["+-"]
 
 
-def test_a_failed_search_writes_nothing(drift):
-    assert drift("--window 3 -o c.json --json", 1)["holds"] is False
+def test_the_verdict_comes_first_and_the_papers_numbers_follow(drift):
+    text = drift("")
+    assert text.split()[:3] == ["holds", "yes", "theorem"]
+    assert all(part in text for part in ("(7)", "(8)", "(10)", "(11)", "Lemma 4", "47/14"))
+
+
+@pytest.mark.parametrize(
+    ("search", "graph", "sides"),
+    [
+        ("--window 4", "cycle", ["upper"]),
+        ("--window 4 --lower", "cycle", ["lower"]),
+        ("--window 4 --graph path", "path", ["upper"]),
+        ("--graph complete", "complete", ["lower", "upper"]),
+    ],
+)
+def test_bounds_for_one_size(drift, search, graph, sides):
+    assert drift(f"{search} -o c.json --json") == drift("--check c.json --json")
+    result = drift("--check c.json --size 9 --json")
+    assert [side for side in ("lower", "upper") if result[f"mean_{side}"]] == sides
+    mean = float(Process(f"{graph}:9").absorption_time())
+    assert float(result["mean_lower"] or 0) < mean < float(result["mean_upper"] or "inf")
+    assert result[f"mean_{sides[0]}"] in drift("--check c.json --size 9")
+    assert "not covered" in drift("--check c.json --size 1")
+    false = drift("--check c.json --size 9 --json --rule " + UNFIT_RULE[sides[0]], 1)
+    assert false["reason"] and false["mean_lower"] is false["mean_upper"] is None
+
+
+@pytest.mark.parametrize(
+    "line", ["--window 3", "--window 5 --graph path --rule voter", "--graph complete --rule voter"]
+)
+def test_a_failed_search_writes_nothing(drift, line):
+    assert drift(f"{line} -o c.json --json", 1)["holds"] is False
     assert not Path("c.json").exists()
 
 
@@ -70,6 +103,17 @@ def test_a_failed_search_writes_nothing(drift):
         ("--window 11 -o nowhere/c.json", "cannot write"),
         ("--window 4 --beta 2", "one job"),
         ("-o c.json", "--window"),
+        ("--lower", "--window"),
+        ("--graph path", "--window"),
+        ("--graph path --window 10", "at most 9"),
+        ("--graph star --window 4", "cycle, path, complete"),
+        ("--graph complete --window 4", "takes no"),
+        ("--graph complete --beta 2", "one job"),
+        ("--graph complete --plot c.svg", "not on complete"),
+        ("--graph complete --size 1e16", "whole number"),
+        ("--check c.json --lower", "its own graph"),
+        ("--window 4 --size 2.5", "whole number"),
+        ("--window 4 --lower --rule sis:2", "is not one"),
         ("--check absent.json", "cannot read"),
     ],
 )

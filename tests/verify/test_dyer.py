@@ -1,9 +1,11 @@
 from dataclasses import fields, replace
+from fractions import Fraction
 
 import pytest
 from sympy import Rational
 
 from markovkit import Rule, drift
+from verify.dyer import sharper
 from verify.dyer.complete import Complete, never_negative
 from verify.dyer.cycles import Cycles
 from verify.dyer.printed import N, Printed, n
@@ -100,3 +102,13 @@ def test_the_sign_proof_refuses_what_fails_anywhere_in_the_region():
     assert not never_negative(Rational(69, 100) - N / n, low, high)
     assert not never_negative(1 - n / 10**9, low, high)
     assert not never_negative(n - 5, low, high)
+
+
+def test_the_sharper_theorems_hold():
+    assert [row.status for row in sharper.rows(HCR)] == ["proved"] * 5
+
+
+def test_a_theorem_that_misses_a_solved_mean_is_noticed():
+    too_high, too_low = drift.LowerTheorem(Fraction(1, 9), 1, 4), drift.Theorem(Fraction(1), 1, 4)
+    assert not sharper.encloses(too_high, HCR, "cycle", [8])
+    assert not sharper.encloses(too_low, HCR, "cycle", [8])

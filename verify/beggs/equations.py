@@ -1,7 +1,7 @@
 """From the update rule to the differential equations: sections 4 to 6, and (A16) to (A19)."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from operator import itemgetter
 
 import numpy as np
 import sympy
@@ -24,7 +24,12 @@ def rows(printed: Printed) -> Iterator[Row]:
     yield invariance()
 
 
-def expected_step(averages: Any, payoffs: Any, observe: Any, forgetting: Any = 0) -> Any:
+def expected_step(
+    averages: Sequence[sympy.Expr],
+    payoffs: Iterable[sympy.Expr],
+    observe: Callable[[Sequence[sympy.Expr]], sympy.Expr],
+    forgetting: sympy.Expr = 0,
+) -> sympy.Expr:
     """The expected change in observe(a_1, ...), where a is A/n, or ψA under forgetting ψ."""
     learner = ErevRoth()
     learner.forgetting = forgetting
@@ -77,12 +82,12 @@ def averages(printed: Printed) -> Iterator[Row]:
     )
     seven, nine = [], []
     for size in range(2, 6):
-        payoffs, mix = symbolic_table("pi", (size,)), symbolic_table("sigma", (size,))
+        column, mix = symbolic_table("pi", (size,)), symbolic_table("sigma", (size,))
         mix[-1] = 1 - sum(mix[:-1])
-        dynamic = Dynamic([payoffs], "reinforcement")
-        claimed = formula(printed.equation_8, pi_sigma=mix @ payoffs, a=dynamic.totals[0])
+        dynamic = Dynamic([column], "reinforcement")
+        claimed = formula(printed.equation_8, pi_sigma=mix @ column, a=dynamic.totals[0])
         seven.append(same(dynamic.rate(dynamic.fitness(mix)), claimed))
-        nine.append(changes_variables([payoffs], printed))
+        nine.append(changes_variables([column], printed))
     yield judged(
         "Equations (7) and (8)",
         "checked",
@@ -99,7 +104,7 @@ def averages(printed: Printed) -> Iterator[Row]:
     )
 
 
-def changes_variables(tables: list[Any], printed: Printed) -> bool:
+def changes_variables(tables: list[np.ndarray], printed: Printed) -> bool:
     """Does (10) give the printed rates of p and a, and are they the toolkit's (11)?"""
     ten, eleven = Dynamic(tables, "reinforcement"), Dynamic(tables, "strategy")
     functions, claimed = [], []
@@ -119,14 +124,14 @@ def changes_variables(tables: list[Any], printed: Printed) -> bool:
 def two_players(printed: Printed) -> Iterator[Row]:
     games = [[symbolic_table(name, shape) for name in ("alpha", "beta")] for shape in SHAPES]
 
-    def is_mean_step(tables: list[Any]) -> Iterator[bool]:
+    def is_mean_step(tables: list[np.ndarray]) -> Iterator[bool]:
         dynamic = Dynamic(tables, "reinforcement")
         first, second = dynamic.strategies
         levels, rates = iter(dynamic.variables), iter(dynamic.field)
         for table, rival in (tables[0].T, second), (tables[1], first):
             own = [next(levels) for _ in table[0]]
             for i in range(len(own)):
-                steps = [expected_step(own, line, lambda x, i=i: x[i]) for line in table]
+                steps = [expected_step(own, line, itemgetter(i)) for line in table]
                 yield same(next(rates), (n + 1) * np.dot(rival, list(map(sympy.cancel, steps))))
 
     yield judged(

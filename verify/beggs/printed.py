@@ -1,8 +1,8 @@
 """What Beggs (2002) prints: the settings of its simulations, and the values to compare with."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import Any
 
 from markovkit.learning import ErevRoth, Game
 
@@ -10,11 +10,13 @@ RUNS, PERIODS = 100, 10_000  # of each printed mean and coefficient of variation
 
 PENNIES, STEEP = Game.named("matching-pennies"), Game.named("steep-pennies")
 
+Levels = Sequence[Fraction | float | str]
+
 
 @dataclass(frozen=True)
 class Setting:
     game: Game
-    initial: tuple[Any, Any]
+    initial: tuple[Levels, Levels]
     periods: int
     forgetting: Fraction = Fraction(0)
 

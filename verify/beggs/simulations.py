@@ -4,9 +4,8 @@ A printed figure comes from 100 runs. It passes if, allowing for its rounding, i
 central 99% of what samples of 100 runs give. Those samples are drawn from a pool of 4,000 runs.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from decimal import Decimal
-from typing import Any
 
 import numpy as np
 
@@ -16,6 +15,8 @@ from markovkit.learning import (
     FictitiousPlay,
     Game,
     Minmax,
+    Player,
+    Runs,
     law,
     mean_path,
     play,
@@ -39,12 +40,11 @@ def statistic(claim: str, printed: tuple[str, str], pool: np.ndarray, exact: str
     variations = samples.std(axis=1, ddof=1) / means
     (low, high), (least, most) = (np.quantile(x, [0.005, 0.995]) for x in (means, variations))
 
-    def tail(text: str, values: np.ndarray) -> Any:
+    def tail(text: str, values: np.ndarray) -> float:
         """The share of samples that would be printed as this figure, or as one further out."""
         rounding = 10.0 ** int(Decimal(text).as_tuple().exponent) / 2
-        return min(
-            np.mean(values < float(text) + rounding), np.mean(values > float(text) - rounding)
-        )
+        below, above = values < float(text) + rounding, values > float(text) - rounding
+        return float(min(below.mean(), above.mean()))
 
     tails = list(map(tail, printed, (means, variations)))
     return judged(
@@ -59,7 +59,7 @@ def statistic(claim: str, printed: tuple[str, str], pool: np.ndarray, exact: str
 
 
 def means(printed: Printed) -> Iterator[Row]:
-    def pool(game: Game, *players: Any) -> Any:
+    def pool(game: Game, *players: Player) -> Runs:
         return play(game, *players, periods=PERIODS, runs=POOL, seed=SEED)
 
     learner = ErevRoth([1, 1.5])
@@ -70,11 +70,12 @@ def means(printed: Printed) -> Iterator[Row]:
         shares = pool(Game([best, 1]), learner).strategies[0][:, 1]
         exact = f"by the exact law {mean} and {variation:.7g}; "
         yield statistic(f"Section 3.1, p2 with payoffs {best} and 1", figure, shares, exact)
-    for name, opponent, figure in [
+    opponent: Player
+    for name, opponent, figure in (
         ("fictitious play", FictitiousPlay(), printed.fictitious_play),
         ("best response", BestResponse(), printed.best_response),
         ("minmax", Minmax(), printed.minmax),
-    ]:
+    ):
         payoffs = pool(PENNIES, learner, opponent).average_payoffs[:, 0]
         yield statistic(f"Section 4, the payoff against {name}", figure, payoffs)
     runs = pool(PENNIES, ErevRoth([3, 7]), ErevRoth([6, 4]))
@@ -83,16 +84,16 @@ def means(printed: Printed) -> Iterator[Row]:
     yield statistic("Section 5.2, q1", printed.second_share, runs.strategies[1][:, 0])
 
 
-def paths(setting: Setting, runs: int, stride: int) -> Any:
+def paths(setting: Setting, runs: int, stride: int) -> Sequence[np.ndarray]:
     options = {"periods": setting.periods, "runs": runs, "seed": SEED, "stride": stride}
     sampled = play(setting.game, *setting.learners(), **options).paths
     assert sampled
     return sampled.strategies
 
 
-def entropy(strategies: Any) -> Any:
+def entropy(strategies: Sequence[np.ndarray]) -> np.ndarray:
     """Σ log of the four probabilities: constant on the replicator's cycles, and higher inside."""
-    return sum(np.log(own).sum(axis=-1) for own in strategies)
+    return np.sum([np.log(own).sum(axis=-1) for own in strategies], axis=0)
 
 
 def figures(printed: Printed) -> Iterator[Row]:

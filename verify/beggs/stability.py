@@ -1,7 +1,6 @@
 """Section 5's differential equations in constant-sum games: the Lyapunov function and spectra."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import sympy
@@ -100,7 +99,7 @@ def flow() -> Iterator[Row]:
     totals = path.states.reshape(-1, 2, 2).sum(axis=2)
     gaps = abs(totals - np.array(UNEVEN.value(), dtype=float)).max(axis=1)
 
-    def peaks(values: Any) -> tuple[bool, str]:
+    def peaks(values: np.ndarray) -> tuple[bool, str]:
         first, second, third = (values[end - 20 : end].max() for end in (20, 100, 1000))
         text = f"{first:.2g}, {second:.2g}, {third:.2g} in the 20 time units before 20, 100, 1,000"
         note = f"a numerical solution in one 2x2 game, step tolerance {path.rtol:g}"
@@ -124,7 +123,7 @@ def flow() -> Iterator[Row]:
     )
 
 
-def mixed_game() -> tuple[Dynamic, Any, Any, Any, Any]:
+def mixed_game() -> tuple[Dynamic, np.ndarray, sympy.Symbol, tuple[sympy.Symbol, ...], sympy.Expr]:
     """Every 2x2 constant-sum game with one, fully mixed, equilibrium (p*, q*).
 
     Its values are v and w, and D = α11 - α12 - α21 + α22.
@@ -168,7 +167,8 @@ def two_by_two() -> Iterator[Row]:
 def spectra(printed: Printed) -> Iterator[Row]:
     plain, steep = (Dynamic(game) for game in (PENNIES, STEEP))
     found = [
-        dynamic.eigenvalues(dynamic.state(dynamic.game.minmax())) for dynamic in (plain, steep)
+        dynamic.eigenvalues(dynamic.state(game.minmax()))
+        for dynamic, game in ((plain, PENNIES), (steep, STEEP))
     ]
     slowed = [x if x.is_real else x / 3 for x in map(sympy.S, formula(printed.eigenvalues))]
     yield judged(

@@ -1,8 +1,7 @@
 """The limit theorems, each illustrated by simulation in one example. None is proved here."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
 import sympy
@@ -36,11 +35,12 @@ def rows(printed: Printed) -> Iterator[Row]:
     yield from forgetting()
 
 
-def unused(*survivors: Any) -> dict[str, Distance]:
+def unused(*survivors: Sequence[int] | np.ndarray) -> dict[str, Distance]:
     """The probability and the frequency of the actions outside each player's given ones."""
 
-    def outside(shares: Any) -> Any:
-        return sum(np.delete(own, kept, axis=1).sum(axis=1) for own, kept in zip(shares, survivors))
+    def outside(shares: Sequence[np.ndarray]) -> np.ndarray:
+        others = [np.delete(own, kept, axis=1).sum(axis=1) for own, kept in zip(shares, survivors)]
+        return np.sum(others, axis=0)
 
     return {
         "probability": lambda runs: outside(runs.strategies),
@@ -48,7 +48,7 @@ def unused(*survivors: Any) -> dict[str, Distance]:
     }
 
 
-def gap(value: Any) -> dict[str, Distance]:
+def gap(value: Fraction | float) -> dict[str, Distance]:
     return {"payoff's distance": lambda runs: abs(runs.average_payoffs[:, 0] - float(value))}
 
 
@@ -173,22 +173,30 @@ def two_learners() -> Iterator[Row]:
     yield limit("Theorem 12", text, samples, distances, share=0.97)
 
 
-def radius(strategies: Any) -> np.ndarray:
+def radius(strategies: Sequence[np.ndarray]) -> np.ndarray:
     """The distance of (p1, q1) from (1/2, 1/2)."""
     return np.hypot(*(own[..., 0] - 0.5 for own in strategies))
 
 
-def forgetful(game: Game, memory: int, first: Any, second: Any, **options: Any) -> Any:
+def forgetful(
+    game: Game,
+    memory: int,
+    first: list[float],
+    second: list[float],
+    periods: int,
+    stride: int | None = None,
+) -> tuple[list[ErevRoth], Runs]:
     """Learners with ψ = 1/memory and the given a(0) and b(0), and their runs."""
     rate = Fraction(1, memory)
     learners = [ErevRoth(np.multiply(own, memory), forgetting=rate) for own in (first, second)]
-    return learners, play(game, *learners, runs=128, seed=SEED, **options)
+    return learners, play(game, *learners, runs=128, seed=SEED, periods=periods, stride=stride)
 
 
 def forgetting() -> Iterator[Row]:
     def straying(memory: int) -> np.ndarray:
         options = {"periods": 5 * memory, "stride": memory // 100}
         learners, runs = forgetful(PENNIES, memory, [0.5, 1], [1, 0.5], **options)
+        assert runs.paths
         solution = mean_path(PENNIES, *learners, periods=runs.paths.periods)
         return abs(np.subtract(runs.paths.strategies, np.array(solution.strategies)[:, None])).max(
             axis=(0, 2, 3)
@@ -222,6 +230,7 @@ def forgetting() -> Iterator[Row]:
         """A run that has not left by time 2,000 counts as leaving then, which lowers the mean."""
         options = {"periods": 2000 * memory, "stride": memory}
         _, runs = forgetful(STEEP, memory, [0.525] * 2, [0.525] * 2, **options)
+        assert runs.paths
         outside = radius(runs.paths.strategies) > 0.4
         return np.where(outside.any(axis=1), outside.argmax(axis=1), 2000)
 

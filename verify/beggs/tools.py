@@ -1,12 +1,11 @@
 """What the checks share: reading printed formulas, and judging simulated trends."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
 
 import numpy as np
 import sympy
 
-from markovkit.learning import Estimate, Game, Runs, play
+from markovkit.learning import Estimate, Game, Player, Runs, play
 from verify.rows import Row, judged
 
 SEED = 2002
@@ -17,27 +16,27 @@ RUNS_PER_LIMIT = 1_024  # the distances have heavy tails
 Distance = Callable[[Runs], np.ndarray]
 
 
-def formula(text: str, **values: Any) -> Any:
+def formula(text: str, **values: object) -> sympy.Expr:
     """A formula of `Printed`, with these values for its names."""
     return sympy.parse_expr(text, values)
 
 
-def positive(names: str) -> Any:
+def positive(names: str) -> tuple[sympy.Symbol, ...]:
     return sympy.symbols(names, positive=True)
 
 
-def same(first: Any, second: Any) -> bool:
+def same(first: sympy.Expr, second: sympy.Expr) -> bool:
     """Are two rational functions identical?"""
     return sympy.expand(sympy.numer(sympy.together(first - second))) == 0
 
 
-def above(values: Any, bound: float = 0) -> bool:
+def above(values: np.ndarray, bound: float = 0) -> bool:
     """Is the mean over runs clearly above the bound?"""
     mean, stderr = Estimate.of(values)
     return bool(mean - ERRORS * stderr > bound)
 
 
-def shown(values: Any) -> str:
+def shown(values: np.ndarray) -> str:
     """The mean over runs ± its standard error."""
     mean, stderr = Estimate.of(values)
     return f"{mean:.4g} ± {stderr:.2g}"
@@ -49,7 +48,7 @@ def falls(distances: Sequence[np.ndarray], share: float) -> bool:
     return steps and above(share * distances[0] - distances[-1])
 
 
-def horizons(game: Game, *players: Any) -> list[Runs]:
+def horizons(game: Game, *players: Player) -> list[Runs]:
     """The same runs, stopped at each of the HORIZONS."""
     return [play(game, *players, periods=n, runs=RUNS_PER_LIMIT, seed=SEED) for n in HORIZONS]
 

@@ -1,9 +1,8 @@
 """One player with fixed payoffs: sections 2, 3.1 and 6(c), by algebra and by the exact law."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
-from typing import Any
 
 import sympy
 
@@ -53,7 +52,7 @@ def lemmas() -> Iterator[Row]:
     )
 
 
-def long_run_levels(learner: ErevRoth, payoffs: Any) -> list[Any]:
+def long_run_levels(learner: ErevRoth, payoffs: Sequence[sympy.Expr]) -> list[sympy.Expr]:
     """The average gain of each level when the first of two actions has frequency x."""
     first, second = (learner.update([0, 0], action, payoffs[action]) for action in (0, 1))
     return [x * a + (1 - x) * b for a, b in zip(first, second)]
@@ -83,7 +82,7 @@ def urn_function(printed: Printed) -> Iterator[Row]:
 
 
 def theorem_1() -> Row:
-    def beta_binomial(n: int, a: Any, b: Any) -> list[Any]:
+    def beta_binomial(n: int, a: sympy.Expr, b: sympy.Expr) -> list[sympy.Expr]:
         rising = sympy.RisingFactorial
         return [
             math.comb(n, k) * rising(a, k) * rising(b, n - k) / rising(a + b, n)
@@ -140,7 +139,7 @@ def power_rule(printed: Printed) -> Iterator[Row]:
         found=f"{sorted(fixed[0])} for ε = 2 to 6",
     )
 
-    def spread(power: Any, periods: int) -> Bounds:
+    def spread(power: str | int, periods: int) -> Bounds:
         return law(Game([1, 1]), ErevRoth(power=power), periods=periods).strategy_variance(0, 0)
 
     weak, strong = ([spread(power, n) for n in (10, 1000)] for power in ("1/2", 2))

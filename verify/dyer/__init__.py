@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from markovkit import Rule
 from verify import tails
+from verify.dyer import sharper
 from verify.dyer.complete import Complete
 from verify.dyer.cycles import Cycles
 from verify.dyer.printed import Printed
@@ -16,3 +17,4 @@ def rows() -> Iterator[Row]:
     yield from Cycles(rule, printed).rows()
     yield from Complete(rule, printed).rows()
     yield from tails.rows()
+    yield from sharper.rows(rule)

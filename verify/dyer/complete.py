@@ -4,9 +4,8 @@ N counts the pluses, and I is the printed interval. Q is the printed walk that d
 """
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
-from typing import Any
 
 import sympy
 from flint import arb, fmpq
@@ -19,7 +18,7 @@ LUMPED_SIZES = range(4, 9)
 GROWTH_SIZE = 400
 
 
-def count_steps(rule: Rule) -> dict[int, Any]:
+def count_steps(rule: Rule) -> dict[int, sympy.Expr]:
     """The law of the change in N. A uniform ordered pair of vertices sees the state only by N."""
     counts, law = {1: N, -1: n - N}, Counter[int]()
     for (first, second), row in rule.table.items():
@@ -29,7 +28,7 @@ def count_steps(rule: Rule) -> dict[int, Any]:
     return {step: sympy.factor(law[step]) for step in sorted(law)}
 
 
-def never_negative(chance: Any, low: Any, high: Any) -> bool:
+def never_negative(chance: sympy.Expr, low: sympy.Expr, high: sympy.Expr) -> bool:
     """A proof that chance ≥ 0 for all real n ≥ 4 and low·n ≤ N ≤ high·n; False if none is found.
 
     With n = 4 + m and N/n = (low + high·s)/(1 + s), that region is the closure of m, s ≥ 0, where
@@ -41,7 +40,7 @@ def never_negative(chance: Any, low: Any, high: Any) -> bool:
     return all(c >= 0 for part in parts for c in sympy.Poly(part, m, s).coeffs())
 
 
-def same_law(one: dict[int, Any], other: dict[int, Any]) -> bool:
+def same_law(one: dict[int, sympy.Expr], other: dict[int, sympy.Expr]) -> bool:
     return all(same(one.get(step, 0), other.get(step, 0)) for step in one | other)
 
 
@@ -102,10 +101,10 @@ class Complete:
             for pluses in range(size + 1)
         ]
         for state in chain.states:
-            law = Counter[int]()
+            law: dict[int, sympy.Expr] = defaultdict(int)
             for successor, chance in chain.row(state).items():
-                law[successor.count("C") - state.count("C")] += chance
-            if law != laws[state.count("C")]:
+                law[str(successor).count("C") - str(state).count("C")] += chance
+            if law != laws[str(state).count("C")]:
                 return False
         return True
 
@@ -218,5 +217,5 @@ class Complete:
         )
 
 
-def _law(law: dict[int, Any]) -> str:
+def _law(law: dict[int, sympy.Expr]) -> str:
     return ", ".join(f"{step:+}: {sympy.factor(chance)}" for step, chance in law.items())
