@@ -12,6 +12,7 @@ from scipy.linalg import expm
 
 from markovkit import InputError, PrecisionError, Rule
 from markovkit.formats.graph_files import read_graph
+from markovkit.process.chances import logistic
 from markovkit.process.estimates import Simulated
 from markovkit.process.model import Model
 from markovkit.process.rules import as_rule
@@ -286,8 +287,38 @@ def test_formulas_are_found_and_never_guessed():
         lambda own, around: {"B": 1 if isinstance(around["A"], F) else 2},
         lambda own, around: {"B": 5 - around["A"]},
         lambda own, around: {"B": math.exp(around["A"])},
+        lambda own, around: {"B": min(around["A"], 9)},
+        lambda own, around: {"B": abs(around["A"] - around["B"])},
+        lambda own, around: {"B": around["A"] ** 2},
+        catches_everything,
+        stays_on_a_tie,
     ]
     assert {kind(Rule.vertex(f, states="AB", rates=True)) for f in tricks} == {vertices.TABLE}
+
+
+def catches_everything(own, around):
+    try:
+        return {"B": 2 if around["A"] / around["B"] > 3 else 1}
+    except Exception:
+        return {"B": 1}
+
+
+def stays_on_a_tie(own, around):
+    chance = logistic(around["A"] - around["B"])
+    return {} if chance == F(1, 2) else {"A": chance, "B": 1 - chance}
+
+
+@pytest.mark.parametrize("rates", [True, False])
+def test_a_light_arc_keeps_its_weight_beside_a_heavy_one(rates):
+    def saturating(own, around):
+        chance = around["B"] / (1 + around["B"])
+        return {"B": chance, "A": 1 - chance}
+
+    graph = nx.DiGraph()
+    graph.add_weighted_edges_from([(1, 0, 1e25), (2, 0, 0.01)])
+    model = model_of(graph, Rule.vertex(saturating, states="AB", rates=rates), {1: "A", 2: "B"})
+    sample = simulate(model, {0: "A", 1: "A", 2: "B"}, {0: "B"}, runs=1000, seed=1)
+    assert_near(sample, 101 if rates else 303)
 
 
 def test_a_tie_between_long_weights_is_seen_exactly():

@@ -7,9 +7,11 @@ stand-ins fail on anything else, such as a comparison, and the rule is then play
 """
 
 import math
-from collections.abc import Mapping
+import sys
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
+from types import FrameType
 from typing import SupportsFloat, cast
 
 import numpy as np
@@ -52,6 +54,12 @@ class Formula:
         has_constant = self.tops[..., -1].any() or self.bottoms[:, -1].any()
         return not has_constant and bool((self.bottoms[:, :-1] == 1).all())
 
+    def sensitivity(self, weight: float) -> float:
+        """About how far a ratio moves for each share by which totals up to `weight` are off."""
+        largest = max(np.abs(self.tops[..., :-1]).max(), self.bottoms[:, :-1].max())
+        least_bottom = (self.bottoms[:, :-1].min(axis=1) * weight + self.bottoms[:, -1]).min()
+        return float(largest * weight / least_bottom)
+
     def at(self, own: int, around: np.ndarray) -> np.ndarray:
         """The chance or rate of each letter."""
         x = np.append(around, 1)
@@ -92,7 +100,7 @@ def _traced_row(rule: Rule, own: int) -> tuple[np.ndarray, np.ndarray, bool]:
     letters = rule.letters
     units = np.eye(len(letters) + 1, dtype=object) * Fraction(1)
     around = {letter: _Ratio(unit, units[-1]) for letter, unit in zip(letters, units)}
-    answer = rule.function(letters[own], cast(dict[str, Fraction], around))
+    answer = _with_no_exception(rule.function, letters[own], around)
     row = {answer: 1} if isinstance(answer, str) else cast(Mapping[str, object], answer)
     values = {letters.number(letter): value for letter, value in row.items()}
     tops = np.zeros((len(letters), len(units)), object)
@@ -112,6 +120,26 @@ def _traced_row(rule: Rule, own: int) -> tuple[np.ndarray, np.ndarray, bool]:
     _require(bool((tops >= 0).all()) and _is_positive(bottom))
     _require(rule.is_continuous or bool((abs(tops.sum(axis=0) - bottom) <= 1e-14 * bottom).all()))
     return tops, bottom, False
+
+
+def _with_no_exception(function: Callable[..., object], *arguments: object) -> object:
+    """Fail even if the function catches a stand-in's failure, and so takes a wrong branch."""
+    raised: list[object] = []
+
+    def watch(frame: FrameType, event: str, detail: object) -> Callable[..., object] | None:
+        if event == "exception":
+            raised.append(detail)
+        is_sympy = frame.f_globals.get("__name__", "").startswith(("sympy.", "mpmath."))
+        return None if is_sympy else watch  # its numbers raise and catch in ordinary arithmetic
+
+    previous = sys.gettrace()
+    sys.settrace(watch)  # type: ignore[arg-type]
+    try:
+        answer = function(*arguments)
+    finally:
+        sys.settrace(previous)
+    _require(not raised)
+    return answer
 
 
 def _require(condition: bool) -> None:
@@ -190,6 +218,10 @@ class _Logistic:
     def __rsub__(self, other: object) -> "_Logistic":
         _require(other == 1)
         return _Logistic(-self.argument)
+
+    def __eq__(self, other: object) -> bool:
+        _require(_exact(other) in (0, 1))
+        return False
 
     def __bool__(self) -> bool:
         return True

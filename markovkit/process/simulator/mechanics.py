@@ -10,11 +10,7 @@ from markovkit.machine import require_memory, thread_count
 from markovkit.process.chances import has_symbols
 from markovkit.process.model import Model
 from markovkit.process.simulator import events, vertices
-from markovkit.process.simulator.arc_rules import (
-    ArcRule,
-    code_count,
-    real_weights,
-)
+from markovkit.process.simulator.arc_rules import ArcRule, code_count, real_weights
 from markovkit.process.simulator.arcs import ArcTable
 from markovkit.process.simulator.events import Dynamics, Incoming
 from markovkit.process.simulator.formulas import Formula, find_formula, real, real_chance
@@ -39,6 +35,21 @@ class Mechanics:
         self.formula = find_formula(rule, has_sources)
         if self.formula:
             self.arc_rule = ArcRule.of_formula(model, self.formula)
+            if self.arc_rule is None and not self._can_round_totals(self.formula):
+                self.formula = None
+
+    def _can_round_totals(self, formula: Formula) -> bool:
+        """A light arc is lost beside a far heavier one. That may move a chance only by a trace,
+        and a rate not at all, since a run waits as long as its slowest rate takes.
+        """
+        graph = self.model.graph
+        if not graph.is_weighted:
+            return True
+        weights = real_weights(graph)
+        heaviest = np.bincount(graph.arcs.heads, weights).max()
+        if heaviest <= 2**30 * weights.min():
+            return True
+        return not self.model.rule.is_continuous and formula.sensitivity(heaviest) <= 2**16
 
     @property
     def has_ticks(self) -> bool:
