@@ -14,6 +14,7 @@ import math
 from dataclasses import dataclass
 from fractions import Fraction
 
+from markovkit.notebooks import html_table
 from markovkit.numbers.bounds import Bounds, number_json
 from markovkit.process.ends import parse_end
 from markovkit.process.model import Model
@@ -56,6 +57,10 @@ class Comparison:
     def __repr__(self) -> str:
         simulated = f"{self.simulated}; " if self.simulated else ""
         return f"Comparison(mean {Bounds.of(self.mean)}; {simulated}{self.verdict})"
+
+    def _repr_html_(self) -> str:
+        line = [str(Bounds.of(self.mean)), str(self.simulated or "none"), self.verdict]
+        return html_table(["proven mean", "simulation", "verdict"], [line])
 
 
 def compare(

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from markovkit.notebooks import html_table
 from markovkit.simulate.sample import mean_and_stderr, mean_text
 
 if TYPE_CHECKING:
@@ -50,6 +51,10 @@ class SimulatedMean:
     def __repr__(self) -> str:
         runs = f", {self.runs:,} runs" if self.stderr else ""
         return f"SimulatedMean({self}{runs}, seed {self.seed})"
+
+    def _repr_html_(self) -> str:
+        line = [str(self), f"{self.runs:,}", str(self.seed)]
+        return html_table(["simulated mean", "runs", "seed"], [line])
 
 
 class SimulatedMeans(Mapping[Hashable, SimulatedMean]):
@@ -94,3 +99,11 @@ class SimulatedMeans(Mapping[Hashable, SimulatedMean]):
         if len(self) > len(shown):
             shown.append(f"and {len(self) - len(shown):,} more")
         return f"SimulatedMeans({', '.join(shown)}; {self.runs:,} runs, seed {self.seed})"
+
+    def _repr_html_(self) -> str:
+        rows = islice(zip(self.labels, self.means, self.stderrs), 20)
+        lines = [[f"{label!s:.40}", f"{mean:.4g}", f"{stderr:.2g}"] for label, mean, stderr in rows]
+        if len(self) > len(lines):
+            lines.append([f"and {len(self) - len(lines):,} more"])
+        caption = f"{self.runs:,} simulated runs, seed {self.seed}"
+        return html_table([self.name, "mean", "standard error"], lines, caption)

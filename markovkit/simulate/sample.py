@@ -11,6 +11,7 @@ import numpy as np
 
 from markovkit.errors import InputError, PrecisionError
 from markovkit.machine import require_memory
+from markovkit.notebooks import html_table
 from markovkit.numbers.rationals import decimal_text, to_fraction, whole_number
 
 if TYPE_CHECKING:
@@ -204,6 +205,11 @@ class Sample:
 
     def __repr__(self) -> str:
         return f"Sample({self}, seed {self.seed})"
+
+    def _repr_html_(self) -> str:
+        mean = "none, as runs were cut off" if self.cut_off else self.mean_text()
+        line = [mean, f"{self.runs:,}", f"{self.cut_off:,}", str(self.seed)]
+        return html_table(["simulated mean", "runs", "cut off", "seed"], [line])
 
 
 def mean_and_stderr(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
