@@ -4,10 +4,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from analysis import beggs_figures
 from markovkit import learning
 from markovkit.cli.main import run
 from markovkit.plots import paths
+from verify.beggs import figures
 
 
 @pytest.fixture(autouse=True)
@@ -105,7 +105,7 @@ def test_plots_hold_the_runs_and_say_what_the_dashes_are():
 
 
 def test_the_figures_script():
-    beggs_figures.main(["--quick", "--output", "drawn"])
+    figures.main(["drawn", "--quick"])
     assert [path.read_bytes()[1:4] for path in Path("drawn").iterdir()] == [b"PNG"] * 4
 
 

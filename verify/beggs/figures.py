@@ -1,24 +1,25 @@
 """Redraw Figures 3 to 5 of Beggs (2002), each over the numerical solution of equation (10).
 
-python -m analysis.beggs_figures [--quick] [--output FOLDER]
+python -m verify.beggs.figures FOLDER [--quick]
 """
 
 import argparse
 from pathlib import Path
 
 from markovkit import learning, plots
-from markovkit.plots.learning import plane
 from verify.beggs.printed import Printed
 
 SEED = 1
 
 
 def main(arguments: list[str] | None = None) -> None:
-    parser = argparse.ArgumentParser(description="Redraw Figures 3 to 5 of Beggs (2002).")
+    parser = argparse.ArgumentParser(
+        "python -m verify.beggs.figures", description="Redraw Figures 3 to 5 of Beggs (2002)."
+    )
+    parser.add_argument("folder", type=Path, help="where to write the four PNG files")
     parser.add_argument("--quick", action="store_true", help="a hundredth of the periods")
-    parser.add_argument("-o", "--output", type=Path, help="docs/figures, or build/figures if quick")
     options = parser.parse_args(arguments)
-    folder = options.output or Path("build" if options.quick else "docs", "figures")
+    folder = options.folder
     folder.mkdir(parents=True, exist_ok=True)
     printed = Printed()
     figures = {
@@ -32,9 +33,10 @@ def main(arguments: list[str] | None = None) -> None:
         periods = setting.periods // (100 if options.quick else 1)
         # The raw start sends most runs to the boundary but not all, so it takes several to show.
         count = 4 if name == "5-raw" else 1
-        runs = learning.play(game, *players, periods=periods, runs=count, seed=SEED, stride=100)
+        runs = learning.play(game, *players, periods=periods, runs=count, seed=SEED, stride="log")
         path = folder / f"beggs-figure-{name}.png"
-        plots.save(plane(game, *players, runs=runs, title=f"{title}: {periods:,} periods"), path)
+        figure = plots.plane(game, *players, runs=runs, title=f"{title}: {periods:,} periods")
+        plots.save(figure, path)
         print(f"wrote {path}")
 
 
