@@ -307,7 +307,9 @@ def check_hitting_times(case):
             flows = [
                 dot(row[1:size], [rational(r[0]) for r in case.rows[1:]]) for row in power(time)
             ]
-            check(law.density(time, rtol=rtol), case.averaged(flows), rtol)
+            rate = case.chain.uniformised()[1]  # the floor is in units of it
+            density = law.density(time, rtol=rtol) / rate
+            check(density, case.averaged(flows) / rational(rate), rtol)
     tie = F(1, 10**6) if case.unit else fraction(chance(done, rng.randint(0, 4), min))
     level = rng.choice([tie, F(rng.randint(1, 99), 100), 1 - F(1, 10**30)])
     with unless_too_close():
