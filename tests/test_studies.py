@@ -9,7 +9,14 @@ import pytest
 from matplotlib.image import imread
 
 import markovkit as mk
-from analysis import study_agreement, study_complete, study_cycles, study_graphs, study_noise
+from analysis import (
+    study_agreement,
+    study_complete,
+    study_cycles,
+    study_fixation,
+    study_graphs,
+    study_noise,
+)
 from analysis.study import Study, median_times
 
 PUBLISHED = Path(__file__).parent.parent / "docs" / "data"
@@ -142,3 +149,11 @@ def test_a_saved_table_is_reused_but_never_across_modes(tmp_path):
         return Study(quick, tmp_path).table("t", iter([{"x": fresh}])).x[0]
 
     assert [value(True, 1), value(True, 2), value(False, 3)] == [1, 1, 3]
+
+
+def test_the_fixation_census(quick):
+    table = quick(study_fixation)("fixation-census")
+    published = pd.read_csv(PUBLISHED / "fixation-census.csv")
+    assert table.equals(published[: len(table)])
+    assert published.groupby("vertices").size().tolist() == [1, 2, 6, 21, 112, 853, 11117]
+    assert ((published["moran-bd:2"] == "equal") == published.regular).all()  # isothermal
