@@ -22,7 +22,7 @@ _ATLAS_ORDER = 7  # networkx lists every graph up to this size
 
 
 def connected_graphs(order: int) -> Iterator[nx.Graph]:
-    """One of each kind, up to 8 vertices: a graph is a smaller one plus a vertex of least degree."""
+    """One of each kind, up to 8 vertices: each is a smaller one plus a vertex of least degree."""
     atlas = nx.graph_atlas_g()
     if order <= _ATLAS_ORDER:
         yield from (graph for graph in atlas if len(graph) == order and nx.is_connected(graph))
