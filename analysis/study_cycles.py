@@ -55,6 +55,7 @@ def fit(table: pd.DataFrame) -> Row:
 def main(arguments: list[str] | None = None) -> None:
     study = Study.from_options(__doc__, arguments)
     found = drift.find_certificate(8).check().theorem
+    assert found is not None
     assert found.rate >= CERTIFIED.rate and found.constant <= CERTIFIED.constant
     assert found.shortest <= CERTIFIED.shortest
 

@@ -1,4 +1,4 @@
-"""Study 6. Which small graphs fix a random mutant more often than the complete graph does?
+"""Which small graphs fix a random mutant more often than the complete graph does?
 
 Every connected graph is compared with the complete graph of its size, under the same Moran rule
 and fitness. Proven bounds decide each case, and an exact answer decides those that they leave open.
