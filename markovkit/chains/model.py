@@ -9,7 +9,7 @@ from typing import TypeAlias
 import numpy as np
 
 from markovkit.chains import inputs, lumping, matrices, rewards
-from markovkit.chains.display import html_table, number_text, preview
+from markovkit.chains.display import number_text, preview
 from markovkit.chains.exported_orbits import ExportedOrbits, is_marked
 from markovkit.chains.matrices import Entry, Matrix
 from markovkit.chains.rates_input import read_rates
@@ -23,6 +23,7 @@ from markovkit.matrix.structure import Partition, Structure
 from markovkit.matrix.vectors import ExactVector
 from markovkit.matrix.weights import Weights
 from markovkit.matrix.whole_rows import select_rows
+from markovkit.notebooks import html_table
 from markovkit.numbers.bounds import Bounds
 from markovkit.numbers.rationals import to_fraction
 

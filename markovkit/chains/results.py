@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Generic, TypeAlias, TypeVar, cast
 import numpy as np
 from numpy.typing import DTypeLike
 
-from markovkit.chains.display import html_table, number_text, preview
+from markovkit.chains.display import number_text, preview
 from markovkit.chains.states import Names, State, shown
 from markovkit.chains.symbolic import Ratio
 from markovkit.errors import InputError, PrecisionError
+from markovkit.notebooks import html_table
 from markovkit.numbers.bounds import Bounds, Exact
 from markovkit.numbers.bounds_array import BoundsArray
 
