@@ -96,7 +96,9 @@ class ExactArray:
     def floats(self) -> np.ndarray:
         """Within a few roundings. Past the range of a float they are zero or huge."""
         if self.is_short:
-            return self.signs * (self.tops / self.bottoms) * _TENTHS[self.places + _MOST_PLACES]
+            sizes = self.tops / self.bottoms
+            sizes *= _TENTHS.take(self.places + _MOST_PLACES)
+            return np.multiply(sizes, self.signs, out=sizes)
         tops, bottoms = self._terms()
         try:
             sizes = tops / bottoms

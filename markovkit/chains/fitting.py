@@ -59,6 +59,8 @@ class Interval:
 
     def __repr__(self) -> str:
         ends = f"{100 * self.level:g}% confidence interval {self.low:.4g} to {self.high:.4g}"
+        if (self.low, self.high) == (-math.inf, math.inf):
+            ends = "with no interval"
         text = f"estimate {self.estimate:.4g}, {ends}"
         return f"{text} ({self.remark})" if self.remark else text
 
@@ -219,6 +221,9 @@ class Estimate:
                 values.append(_one_number(quantity(chain)))
                 advance(1)
         values.sort()
+        if math.isclose(values[0], values[-1]):  # which is no sign that the truth is known
+            remark = "it turns only on which steps were seen, and others may be possible"
+            return Interval(estimate, -math.inf, math.inf, float(level), remark)
         rank = max(int((draws + 1) * tail + 1e-9), 1)
         remark = f"{draws:,} draws; steps that were never seen are taken to be impossible"
         return Interval(estimate, values[rank - 1], values[-rank], float(level), remark)

@@ -11,9 +11,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import chain as flatten
+from itertools import repeat
 
 import numpy as np
 
+from markovkit.chains.labels import is_missing
 from markovkit.chains.states import shown
 from markovkit.errors import InputError
 from markovkit.kernels import kernel
@@ -72,7 +74,7 @@ def observe(data: object, times: Iterable[object] | None = None) -> Observations
     if times is None:
         return Observations(states, codes, starts)
     listed = list(times)
-    clocks = listed if listed and _is_sequence(listed[0]) else [listed]
+    clocks = listed if listed and _is_sequence(type(listed[0])) else [listed]
     if [np.size(np.asarray(own)) for own in clocks] != lengths.tolist():
         raise InputError("times needs one time for each observation, in the same shape")
     return Observations(
@@ -88,7 +90,7 @@ def split_sequences(data: object) -> list[Column]:
     if isinstance(data, np.ndarray) and data.ndim in (1, 2):
         if data.ndim == 2 and data.shape[1] > 1:
             return list(data)
-        if not (data.dtype == object and data.size and _is_sequence(data.flat[0])):
+        if not (data.dtype == object and data.size and _is_sequence(type(data.flat[0]))):
             return [data.ravel()]
     if isinstance(data, Mapping | set | bytes) or not isinstance(data, Iterable):
         raise InputError(f"cannot fit {shown(data)}: give a sequence of states, or a list of them")
@@ -96,7 +98,7 @@ def split_sequences(data: object) -> list[Column]:
     kinds = set(map(type, items))
     if items and all(issubclass(kind, str) for kind in kinds):
         return list(map(split_text, items)) if are_sequences(items) else [items]
-    if not any(map(_is_sequence, {type(item): item for item in items}.values())):
+    if not any(map(_is_sequence, kinds)):
         if kinds == {tuple} and len(set(items)) == len(items):
             raise InputError(
                 "the tuples could be states or sequences; give each sequence as a list, and put "
@@ -108,9 +110,9 @@ def split_sequences(data: object) -> list[Column]:
     return [split_text(own) if isinstance(own, str) else _as_column(own) for own in items]
 
 
-def _is_sequence(item: object) -> bool:
+def _is_sequence(kind: type) -> bool:
     """A text or a tuple can be a state, so neither counts."""
-    return isinstance(item, Iterable) and not isinstance(item, str | bytes | tuple | frozenset)
+    return issubclass(kind, Iterable) and not issubclass(kind, str | bytes | tuple | frozenset)
 
 
 def _as_column(sequence: Iterable[Hashable]) -> Column:
@@ -189,7 +191,7 @@ def encode(values: Column) -> tuple[tuple[Hashable, ...], np.ndarray]:
     with suppress(TypeError):
         states = sorted(states)  # type: ignore[type-var]
     numbers = {state: k for k, state in enumerate(states)}
-    codes = np.fromiter((numbers.get(value, -1) for value in listed), np.int32, len(listed))
+    codes = np.fromiter(map(numbers.get, listed, repeat(-1)), np.int32, len(listed))
     return tuple(states), codes
 
 
@@ -220,15 +222,20 @@ def as_times(values: np.ndarray) -> np.ndarray:
     """Numbers as floats, and dates and durations in days."""
     if values.dtype.kind not in "Mm":
         try:
-            return _finite(values.astype(np.float64))
+            values = values.astype(np.float64)
         except (TypeError, ValueError):
             values = _as_dates(values)
+    if not (is_known := np.isfinite(values)).all():
+        raise _missing_time(int(is_known.argmin()))
     if values.dtype.kind == "M":
         values = values.astype("datetime64[us]") - values.min()
-    return _finite(values / np.timedelta64(1, "D"))
+    return values / np.timedelta64(1, "D") if values.dtype.kind == "m" else values
 
 
 def _as_dates(values: np.ndarray) -> np.ndarray:
+    for place, value in enumerate(values.tolist()):
+        if str(value) == "" or is_missing(value):
+            raise _missing_time(place)
     dates = {}
     for value in dict.fromkeys(values.tolist()):
         try:
@@ -241,7 +248,7 @@ def _as_dates(values: np.ndarray) -> np.ndarray:
     return np.array([dates[value] for value in values.tolist()], "datetime64[us]")
 
 
-def _finite(times: np.ndarray) -> np.ndarray:
-    if not np.isfinite(times).all():
-        raise InputError(f"the time of observation {np.isfinite(times).argmin() + 1} is missing")
-    return times
+def _missing_time(place: int) -> InputError:
+    return InputError(
+        f"the time of observation {place + 1} is missing; fill it in, or delete that observation"
+    )

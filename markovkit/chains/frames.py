@@ -7,7 +7,7 @@ import numpy as np
 
 from markovkit.chains.exact_array import ExactArray
 from markovkit.chains.labelled import Labelled, list_columns
-from markovkit.chains.labels import Labels, likeness
+from markovkit.chains.labels import Labels, as_integer, labels_the_rows, likeness
 from markovkit.chains.rows import as_values
 from markovkit.chains.states import distinct, shown
 from markovkit.chains.symbolic import has_symbols
@@ -23,13 +23,14 @@ def read_frame(frame: "DataFrame", rates: bool) -> Labelled:
         raise InputError("the matrix is empty: a chain needs at least one state")
     found = list_columns(list(map(str, frame)), rates) if frame.index.dtype.kind in "iu" else None
     if found and _is_list(frame, *found):
-        return _read_list(frame, *found)
+        return _read_list(frame, *found, rates)
     if _is_default(frame.index):
         frame = _with_labels_as_index(frame)
     rows, columns = distinct(frame.index, "the index"), distinct(frame.columns, "the columns")
     down, across = set(map(likeness, rows)), set(map(likeness, columns))
     blank = [_is_default(axis, down.isdisjoint(across)) for axis in frame.axes]
-    if down != across and any(blank):
+    lacks_rows = down < across and not blank[1]  # those of absorbing states
+    if down != across and any(blank) and not lacks_rows:
         if len(rows) != len(columns):
             raise InputError(
                 f"the frame must be square, or have labels for both its rows and its columns, but "
@@ -60,25 +61,35 @@ def _is_list(frame: "DataFrame", source: int, target: int, value: int | None) ->
 
 def _with_labels_as_index(frame: "DataFrame") -> "DataFrame":
     """`read_csv` leaves the rows' labels in a column, under a heading that is no state."""
-    for place in (0, frame.shape[1] - 1):
-        column, others = frame.iloc[:, place], frame.columns.delete(place)
-        labels = set(map(likeness, column.map(str)))
-        is_heading = isinstance(column.name, str) and likeness(column.name) not in labels
-        shared = labels & set(map(likeness, others))
-        if is_heading and len(labels) == len(frame) and shared:
-            is_numbered = all(isinstance(likeness(label), int) for label in others)
-            if is_numbered or any(isinstance(label, str) for label in shared):
-                return frame.set_index(column.name)
+    headings = list(map(str, frame))
+    for place in (0, len(headings) - 1):
+        column = frame.iloc[:, place]
+        if not isinstance(as_integer(column.name), str):
+            continue
+        if column.dtype.kind in "biuf" and column.between(0, 1).all() and _sums_are_one(frame):
+            continue
+        has_rival = len(frame) == len(headings) or set(frame.index) <= set(map(likeness, headings))
+        if labels_the_rows(headings, place, list(map(str, column)), has_rival):
+            return frame.set_index(column.name)
     return frame
 
 
-def _read_list(frame: "DataFrame", source: int, target: int, value: int | None) -> Labelled:
+def _sums_are_one(frame: "DataFrame") -> bool:
+    return bool(np.allclose(frame.sum(axis=1, numeric_only=True), 1, atol=1e-3))
+
+
+def _read_list(
+    frame: "DataFrame", source: int, target: int, value: int | None, rates: bool
+) -> Labelled:
     sources, rows = frame.iloc[:, source].factorize()
     targets, columns = frame.iloc[:, target].factorize()
     if (is_blank := (sources < 0) | (targets < 0)).any():
         raise InputError(f"row {shown(frame.index[is_blank].tolist()[0])} must give two states")
     cells = np.ones(len(frame)) if value is None else frame.iloc[:, value].to_numpy()
-    return _nonzero(rows.tolist(), columns.tolist(), sources, targets, cells)
+    table = _nonzero(rows.tolist(), columns.tolist(), sources, targets, cells)
+    if value is not None and not rates:
+        table.require_one_meaning(str(frame.columns[value]), rates=False)
+    return table
 
 
 def _nonzero(

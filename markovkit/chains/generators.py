@@ -12,6 +12,8 @@ The generators must be of these kinds, among which the only relation is (√prim
 - an exponential: e, a prime or a symbol, to a power that has a symbol;
 - e to constant powers (Lindemann–Weierstrass), or else one other transcendental constant;
 - any other elementary function of a symbol that no other generator has.
+
+Lemma 36 in docs/bounds.md proves that.
 """
 
 import math
@@ -38,6 +40,7 @@ _MAX_FACTORED = 10**40
 def standard(formula: Expr, what: str) -> Expr:
     """With floats as the decimals that they print, and hyperbolic functions as exponentials."""
     exact = {x: Rational(to_fraction(x, what)) for x in formula.atoms(sympy.Float)}
+    exact |= {x: S.Zero for x in formula.atoms(sympy.Symbol) if x.is_zero}
     exact[S.GoldenRatio] = (1 + sympy.sqrt(5)) / 2
     return formula.xreplace(exact).replace(
         lambda x: isinstance(x, HyperbolicFunction), lambda x: x.rewrite(sympy.exp, deep=False)
@@ -127,7 +130,7 @@ def _is_symbol(part: Expr) -> bool:
         return all(argument.is_Symbol or argument.is_Rational for argument in part.args)
     if isinstance(part, sympy.Indexed | sympy.matrices.expressions.matexpr.MatrixElement):
         return all(index.is_Symbol or index.is_Rational for index in part.args[1:])
-    return bool(part.is_Symbol and not part.is_zero)
+    return bool(part.is_Symbol)
 
 
 def _is_monomial(term: Expr) -> bool:
@@ -154,7 +157,8 @@ def _is_root_or_exponential(key: Key) -> bool:
 
 def _is_transcendental(key: Key) -> bool:
     base, monomial = key
-    is_value = isinstance(base, _ELEMENTARY) and base.args[0].is_Rational
+    # SymPy evaluates the few values that are algebraic, such as cos(0), unless it was told not to.
+    is_value = isinstance(base, _ELEMENTARY) and base.args[0].is_Rational and base.doit() == base
     return monomial == 1 and (base == S.Pi or (is_value and bool(base.is_real)))
 
 

@@ -11,7 +11,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from markovkit.chains.exact_array import ExactArray
-from markovkit.chains.labels import Labels, is_missing, is_total, matched, respellings, slips
+from markovkit.chains.labels import (
+    Labels,
+    abbreviations,
+    is_missing,
+    is_total,
+    matched,
+    respellings,
+    slips,
+)
 from markovkit.chains.rows import Values
 from markovkit.chains.states import shown
 from markovkit.errors import InputError
@@ -24,6 +32,7 @@ _VALUES = (  # if a list has several such columns, the earliest kind is read
     {"rate", "rates", "intensity"},
     {"weight", "value"},
 )
+INDEX_PAIRS = (("i", "j"), ("row", "col"), ("row", "column"))
 _NUMBERED = re.compile(r"(.*?[a-z])[\W_]*?([+-]?[0-9])?\)?")  # Var1, t0, state(t+1)
 
 
@@ -48,6 +57,8 @@ class Labelled:
         `how(labels)` says how the user puts labels among the `confirmed` absorbing states.
         """
         table = self._without_totals()
+        if not rates:
+            table._require_no_totals()
         rows, columns = matched(table.rows, table.columns)
         numbers = {state: k for k, state in enumerate(dict.fromkeys([*rows, *columns]))}
         states = list(numbers)
@@ -83,14 +94,43 @@ class Labelled:
                 "state, list a transition of 0 from it to itself"
             )
 
+    def require_one_meaning(self, heading: str, rates: bool) -> None:
+        """For a list whose entries stand under this heading, and are taken as `rates` or not."""
+        totals = np.add(*self._split(0))
+        if _are_distributions(totals):
+            if rates and heading.lower() not in _VALUES[2]:
+                raise InputError(
+                    f"the entries under {shown(heading)} add up as probabilities do; call that "
+                    "column 'probability', or just 'rate' if time is continuous"
+                )
+            return
+        if rates or not (heading_words(heading) & _VALUES[0] and totals.max() > 1.5):
+            return
+        # With a matrix for each year or group, normalizing would average them.
+        pairs, counts = np.unique(
+            self.sources * len(self.columns) + self.targets, return_counts=True
+        )
+        if counts.max() > 1:
+            row, column = divmod(int(pairs[counts.argmax()]), len(self.columns))
+            raise InputError(
+                f"it has {counts.max()} probabilities from {shown(self.rows[row])} to "
+                f"{shown(self.columns[column])}, so it seems to hold several matrices; keep the "
+                "lines of one. If the entries are counts, call their column 'count'"
+            )
+
     def _doubts(self, doubtful: Labels, states: Labels, rates: bool) -> dict[Hashable, str]:
         if len(self.rows) > 1 and set(self.rows).isdisjoint(self.columns):
             rows, columns = shown(list(self.rows)), shown(list(self.columns))
             doubt = f"none of the columns {columns} is among the rows {rows}; label them alike"
             return dict.fromkeys(self.columns, doubt)
+        alike = slips(doubtful, states)
+        if rowless := [label for label in states[len(self.rows) :] if isinstance(label, str)]:
+            unreached = [row for row in set(self.rows) - set(self.columns) if isinstance(row, str)]
+            alike |= abbreviations(rowless, unreached)
+            alike |= {full: short for short, full in abbreviations(unreached, rowless).items()}
         doubts = {
             label: f"it looks like a slip for {shown(other)}; spell them alike"
-            for label, other in slips(doubtful, states).items()
+            for label, other in alike.items()
         }
         for label in doubtful:
             if is_missing(label):
@@ -101,10 +141,7 @@ class Labelled:
 
     def _split(self, column: int) -> tuple[np.ndarray, np.ndarray]:
         """Each row's entry in one column, and the sum of its other entries. Symbols give NaN."""
-        values = self.values.floats() if isinstance(self.values, ExactArray) else self.values
-        if values.dtype == object:
-            return np.full(len(self.rows), np.nan), np.full(len(self.rows), np.nan)
-        is_own = self.targets == column
+        values, is_own = _floats(self.values), self.targets == column
         own = np.bincount(self.sources[is_own], values[is_own], len(self.rows))
         return own, np.bincount(self.sources[~is_own], values[~is_own], len(self.rows))
 
@@ -134,12 +171,35 @@ class Labelled:
                 return self
         return self._without_row(row).transposed()._without_row(column).transposed()
 
+    def _require_no_totals(self) -> None:
+        """Among counts, totals in another place or under another name would pass for a state."""
+        suspects = list(filter(is_total, self.rows))
+        if not suspects and abs(_floats(self.values[self.sources == 0]).sum() - 1) < 0.02:
+            return
+        own, rest = self._split(len(self.columns) - 1)
+        if np.isnan(own + rest).any() or _are_distributions(own + rest):
+            return
+        if min(len(self.rows), len(self.columns)) > 2 and own.all() and np.allclose(own, rest):
+            if np.allclose(*self.transposed()._split(len(self.rows) - 1)):
+                suspects.append(self.rows[-1])
+        if suspects:
+            raise InputError(
+                f"the row {shown(suspects[0])} seems to hold totals; delete it, and any column of "
+                "totals. If it is a state's, divide each row by its sum"
+            )
+
     def _without_row(self, row: int | None) -> "Labelled":
         if row is None:
             return self
         kept, rows = self.sources != row, [*self.rows[:row], *self.rows[row + 1 :]]
         sources = self.sources[kept] - (self.sources[kept] > row)
         return Labelled(rows, self.columns, sources, self.targets[kept], self.values[kept])
+
+
+def _floats(values: Values) -> np.ndarray:
+    if isinstance(values, ExactArray):
+        return values.floats()
+    return np.full(len(values), np.nan) if values.dtype == object else values
 
 
 def _last_total(labels: Labels) -> int | None:
@@ -173,8 +233,11 @@ def list_columns(headings: Sequence[str], rates: bool) -> tuple[int, int, int | 
     named = [k for k, own in enumerate(words) if own and not any(k in kind for kind in valued)]
     sources, targets = ([k for k in named if words[k] & end] for end in (_FROM, _TO))
     plain = [k for k in named if words[k] <= {"state", "status"}]
-    if not sources and not targets:
-        sources, targets = _numbered_pair({k: headings[k].lower() for k in named})
+    lower = [name.lower() for name in headings]
+    if pair := next((pair for pair in INDEX_PAIRS if set(pair) <= set(lower)), None):
+        sources, targets = sources or [lower.index(pair[0])], targets or [lower.index(pair[1])]
+    elif not sources and not targets:
+        sources, targets = _numbered_pair({k: lower[k] for k in named})
     elif len(plain) == 1:  # state beside next_state
         sources, targets = sources or plain, targets or plain
     if len(sources) != 1 or len(targets) != 1 or sources == targets:

@@ -3,8 +3,11 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from fractions import Fraction
+
+from markovkit.chains.states import shown
+from markovkit.errors import InputError
 
 Labels = Sequence[Hashable]
 
@@ -18,7 +21,8 @@ _AFFIX = re.compile(
 _INTEGER = re.compile(r"(0|-?[1-9][0-9]{0,99})(?:[.,]0+)?")
 _SCIENTIFIC = re.compile(r"-?[0-9](\.[0-9]{1,30})?[eE]\+[0-9]{2}")
 _TOTAL = re.compile(r"((row|column|col|grand)[ _.]?)?(totals?|sums?):?|all|\(all\)", re.IGNORECASE)
-_MISSING = re.compile(r"nan?|n/a|<na>|#n/a|#[a-z/0]+[!?]|nat|\?", re.IGNORECASE)
+_CORNER = re.compile(r"state|status|from|unnamed|^row|[/\\]", re.IGNORECASE)
+_MISSING = re.compile(r"nan?|n/a|<na>|#n/a|#[a-z/0]+[!?]|nat|\?|\(blank\)", re.IGNORECASE)
 
 
 def is_total(label: Hashable) -> bool:
@@ -44,6 +48,31 @@ def likeness(label: Hashable) -> Hashable:
     return _spelling(as_integer(_AFFIX.sub("", label) if isinstance(label, str) else label))
 
 
+def labels_the_rows(headings: list[str], place: int, column: list[str], has_rival: bool) -> bool:
+    """Does the column under headings[place] hold the rows' labels?
+
+    It `has_rival` if the table also makes sense with that column as one state's entries. A count
+    can equal a label by chance, so one match is then not enough.
+    """
+    heading, others = headings[place], headings[:place] + headings[place + 1 :]
+    own, across = list(map(likeness, column)), set(map(likeness, others))
+    shared = across.intersection(own)
+    if not shared or len(set(column)) < len(column) or heading in column:
+        return False
+    has_word = any(cell[:1].isalpha() and not is_missing(cell) for cell in column)
+    if has_word or not has_rival or _CORNER.search(heading) or shared == set(own):
+        return True
+    is_rising = own == sorted(label for label in own if isinstance(label, int))
+    if is_rising and place == 0:
+        return True
+    if is_rising or shared == across:
+        raise InputError(
+            f"the column {shown(heading)} could hold the rows' labels or entries; put the rows' "
+            "labels in a first column with the heading 'from'"
+        )
+    return False
+
+
 def matched(rows: Labels, columns: Labels) -> tuple[Labels, Labels]:
     """Both lists, spelled alike where they name one state. Exact matches come first."""
     if set(columns) <= set(rows):
@@ -56,13 +85,15 @@ def matched(rows: Labels, columns: Labels) -> tuple[Labels, Labels]:
     unmatched = map(as_integer, set(columns) - set(rows))
     if len(set(integers)) == len(rows) and not set(integers).isdisjoint(unmatched):
         rows, columns = integers, list(map(as_integer, columns))
-    spare_rows, spare_columns = _spare(rows, columns), _spare(columns, rows)
-    renamed = {
-        spare_columns[key][0]: own[0]
-        for key, own in spare_rows.items()
-        if len(own) == len(spare_columns[key]) == 1
-    }
-    return rows, [renamed.get(label, label) for label in columns]
+    for down, across in ((_as_r_names_it, str), (_spelling, _spelling)):
+        spare_rows, spare_columns = _spare(rows, columns, down), _spare(columns, rows, across)
+        renamed = {
+            spare_columns[common][0]: own[0]
+            for common, own in spare_rows.items()
+            if len(own) == len(spare_columns[common]) == 1
+        }
+        columns = [renamed.get(label, label) for label in columns]
+    return rows, columns
 
 
 def _without_affix(labels: Labels) -> Labels:
@@ -74,17 +105,28 @@ def _without_affix(labels: Labels) -> Labels:
 
 def _spelling(label: Hashable) -> Hashable:
     """The same in any case, and after R has made a column's name of it."""
-    if not isinstance(label, str):
+    if not isinstance(label, str | float) or (isinstance(label, float) and label.is_integer()):
         return label
-    text = re.sub(r"[\s_.]+", " ", unicodedata.normalize("NFKC", label))
+    text = re.sub(r"[\s_.]+", " ", unicodedata.normalize("NFKC", str(label)))
     return as_integer(re.sub(r"^X(?=[0-9])", "", text).casefold())
 
 
-def _spare(labels: Labels, others: Labels) -> dict[Hashable, list[Hashable]]:
+def _as_r_names_it(label: Hashable) -> str:
+    """R makes the heading X.1 of -1, and self.employed of self-employed."""
+    text = re.sub(r"[^\w.]", ".", str(label))
+    if text in ("TRUE", "FALSE"):
+        return text + "."
+    return text if text[:1].isalpha() else "X" + text
+
+
+def _spare(
+    labels: Labels, others: Labels, key: Callable[[Hashable], Hashable]
+) -> dict[Hashable, list[Hashable]]:
+    """The labels that are not among the others, in groups with one key."""
     groups, taken = defaultdict(list), set(others)
     for label in labels:
         if label not in taken:
-            groups[_spelling(label)].append(label)
+            groups[key(label)].append(label)
     return groups
 
 
@@ -107,6 +149,16 @@ def slips(doubtful: Collection[Hashable], labels: Labels) -> dict[Hashable, Hash
         for other in near[key]
         if other != text and _is_slip(text, str(other))
     }
+
+
+def abbreviations(labels: Labels, others: Labels) -> dict[Hashable, Hashable]:
+    """Each label that is the beginning of one of the others, as CCC is of CCC/C, with that one."""
+    longer = {}
+    for other in others:
+        letters, marks = _letters(str(other))[:100], _marks(str(other))
+        longer |= {(marks, letters[:k]): other for k in range(2, len(letters))}
+    keys = {label: (_marks(str(label)), _letters(str(label))) for label in labels}
+    return {label: longer[key] for label, key in keys.items() if key in longer}
 
 
 def respellings(doubtful: Labels, labels: Labels) -> dict[Hashable, Hashable]:

@@ -3,17 +3,13 @@
 Let s be the most significant digits that any decimal of the row shows, held between 6 and 15.
 Each decimal or float may be off by half a unit in its s-th significant digit. A fraction may not
 be off at all. A row with no fraction may have been computed in floats. So it may be off by a
-further 2 + log₂(length) roundings, and by 10⁻¹² of all but its largest entry, which is too little
-to change the chance of leaving.
+further 2 + log₂(length) roundings, and by 10⁻¹² as long as that is within a millionth of its
+smallest entry. Whichever entry the missing mass belongs to, its first six digits then stand.
 """
-
-import math
 
 import numpy as np
 
 from markovkit.chains.exact_array import ExactArray
-from markovkit.kernels import kernel
-from markovkit.numbers.floats import two_sum
 
 FEWEST_DIGITS, MOST_DIGITS = 6, 15
 ARITHMETIC_ERROR = 1e-12
@@ -23,9 +19,8 @@ _NUDGE = 1 + 1e-14  # so that a rounded 10**k is not taken for a number just bel
 def first_wrong_row(indptr: np.ndarray, values: np.ndarray | ExactArray, total: int) -> int | None:
     """The first row that misses `total` by too much. No row is empty, and no entry zero."""
     floats = values.floats() if isinstance(values, ExactArray) else values
-    roundoff = float(np.finfo(floats.dtype).eps) / 2
-    misses = _unexplained(indptr, floats.astype(np.float64, copy=False), total, roundoff)
-    is_doubtful = misses != 0
+    misses = _unexplained(indptr, floats, total)
+    is_doubtful = ~(misses <= 0)
     if isinstance(values, ExactArray):
         largest = np.maximum.reduceat(abs(floats), indptr[:-1])
         has_fraction = np.minimum.reduceat(values.digits, indptr[:-1]) == 0
@@ -47,23 +42,17 @@ def _rows(indptr: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarra
     return np.append(0, lengths[wanted].cumsum()), wanted.repeat(lengths)
 
 
-@kernel
-def _unexplained(indptr: np.ndarray, values: np.ndarray, total: int, roundoff: float) -> np.ndarray:
+def _unexplained(indptr: np.ndarray, values: np.ndarray, total: int) -> np.ndarray:
     """How far each row's sum is from `total`, less what float arithmetic explains."""
-    misses = np.zeros(len(indptr) - 1)
-    for i in range(len(misses)):
-        start, end = np.uint64(indptr[i]), np.uint64(indptr[i + 1])
-        miss, errors, positive, largest = -float(total), 0.0, 0.0, 0.0
-        for k in range(start, end):
-            miss, error = two_sum(miss, values[k])
-            errors += error
-            positive += max(values[k], 0.0)
-            largest = max(largest, values[k])
-        miss = abs(miss + errors) - ARITHMETIC_ERROR * (positive - largest)
-        if not abs(miss) < np.inf:
-            misses[i] = np.inf
-        elif miss > 0:
-            misses[i] = max(miss - (2 + math.log2(end - start)) * roundoff * positive, 0.0)
+    roundoff = float(np.finfo(values.dtype).eps) / 2
+    values, starts = values.astype(np.float64, copy=False), indptr[:-1]
+    with np.errstate(over="ignore", invalid="ignore"):
+        misses = abs(np.add.reduceat(values, starts) - total)
+        sizes = np.ones(1) if total else np.add.reduceat(values.clip(min=0), starts)
+        misses -= (2 + np.log2(np.diff(indptr))) * roundoff * sizes
+        if (misses > 0).any():
+            smallest = np.minimum.reduceat(abs(values), starts)
+            misses -= np.minimum(ARITHMETIC_ERROR * sizes, smallest / 10**FEWEST_DIGITS)
     return misses
 
 

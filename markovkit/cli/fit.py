@@ -37,6 +37,9 @@ def fit(
         bool | None,
         Option("--rates/--steps", help="The times are those of jumps, or only give the order."),
     ] = None,
+    period: Annotated[
+        float | None, Option(help="The time between regular observations, if some were skipped.")
+    ] = None,
     id_column: Annotated[
         str | None, Option("--id", metavar="COLUMN", help="Which sequence a line belongs to.")
     ] = None,
@@ -55,9 +58,9 @@ def fit(
     shared.check_output(output, format, sparse)
     if bool(target) != (start is not None):
         raise InputError("--target and --start go together")
-    estimate = sequences.fit(file, rates=rates, id=id_column, time=time, state=state)
+    estimate = sequences.fit(file, rates=rates, period=period, id=id_column, time=time, state=state)
     entries, test = estimate.entries(level), estimate.order_test()
-    derived = _hitting(estimate, target, start, level, seed) if target and start else {}
+    derived = _hitting(estimate, target, start, level, seed) if target and start is not None else {}
     written = (
         list(map(str, write_chain(estimate.chain, output, format, sparse=sparse))) if output else []
     )
@@ -79,7 +82,11 @@ def fit(
     if estimate.end_only:
         names = ", ".join(map(str, estimate.end_only))
         facts["seen only at an end"] = f"{names} (kept as absorbing)"
-    facts |= {"test of first order": test, **derived}
+    facts["test of first order"] = test
+    if target:
+        goal = " or ".join(target)
+        facts[f"chance of reaching {goal}"] = derived["probability"]
+        facts[f"mean time to {goal}"] = derived["mean"]
     if written:
         facts["written"] = f"{', '.join(written)}; {CAVEAT}"
     print_facts(facts)

@@ -14,13 +14,13 @@ import numpy as np
 
 from markovkit.chains import Chain
 from markovkit.chains.exact_array import ExactArray
-from markovkit.chains.labelled import Labelled, heading_words, list_columns
+from markovkit.chains.labelled import INDEX_PAIRS, Labelled, heading_words, list_columns
 from markovkit.chains.labels import Labels, as_integer, is_total
 from markovkit.chains.states import distinct, shown
 from markovkit.errors import InputError
 from markovkit.files import PathLike, spreadsheet_text
 from markovkit.formats import cells
-from markovkit.formats.layout import ZEROS, entry_text, find_matrix, is_entry
+from markovkit.formats.layout import ZEROS, Layout, entry_text, find_matrix, is_entry
 from markovkit.formats.listing import Listing
 from markovkit.formats.scanning import read_numbers
 from markovkit.formats.stored_orbits import mark_orbits, written_sizes
@@ -47,9 +47,8 @@ def read_table(
 
     `absorbing` confirms such states where their labels look like mistakes.
     """
-    reader = _Reader(path, normalize, rates)
-    table = reader.read()
-    table = table.transposed() if transpose else table
+    reader = _Reader(path, normalize, transpose, rates)
+    table = reader.read().transposed() if transpose else reader.read()
     if normalize or reader.rates:
         table.require_no_split_row()
     confirmed = {absorbing} if isinstance(absorbing, str) else set(absorbing)
@@ -77,9 +76,10 @@ def _how_to_confirm(labels: Labels) -> str:
 class _Reader:
     """Reading a table also shows whether it holds `rates`, and whether its states are orbits."""
 
-    def __init__(self, path: PathLike, normalize: bool, rates: bool) -> None:
+    def __init__(self, path: PathLike, normalize: bool, transpose: bool, rates: bool) -> None:
         self._rows, self._separator = open_table(path)
-        self._normalize, self.rates = normalize, rates
+        self._normalize, self._transpose = normalize, transpose
+        self._asked_for_rates = self.rates = rates
         self.orbit_sizes: list[int] | None = None
 
     def read(self) -> Labelled:
@@ -94,6 +94,11 @@ class _Reader:
 
     def _matrix(self, rows: list[Row]) -> Labelled:
         layout = find_matrix(rows, sums_are_one=not (self._normalize or self.rates))
+        if (self._normalize or self.rates) and not self._transpose and _is_by_columns(layout):
+            raise InputError(
+                "its labels put 'to' on the rows and 'from' on the columns. If each column is one "
+                "state's, transpose it (--transpose); otherwise swap these words"
+            )
         height, width = len(layout.body), layout.right - layout.left
         side = layout.side and distinct(map(read_name, layout.side), "the labels of the rows")
         header = layout.header and distinct(map(read_name, layout.header), "the header")
@@ -103,8 +108,8 @@ class _Reader:
             self.orbit_sizes = []
         texts: list[str] = []
         for row in layout.body:
-            given = row.cells[layout.left : layout.right]
-            texts += given + [""] * (width - len(given))
+            texts += row.cells[layout.left : layout.right]
+            texts += [""] * min(layout.right - len(row.cells), width)
         places = np.divmod(np.arange(len(texts)), width)
         return self._labelled(labels[:height], (header or labels)[:width], *places, texts)
 
@@ -136,7 +141,10 @@ class _Reader:
             sizes = table.texts(table.column(headings.index(_ORBIT_SIZE))[firsts])
             self.orbit_sizes = [int(size) for size in sizes if re.fullmatch("[0-9]{1,400}", size)]
         side, header = (list(map(read_name, table.texts(codes))) for codes in (rows, columns))
-        return self._labelled(side, header, sources, targets, texts)
+        listed = self._labelled(side, header, sources, targets, texts)
+        if value is not None and not self._asked_for_rates:
+            listed.require_one_meaning(headings[value], self.rates)
+        return listed
 
     def _labelled(
         self,
@@ -164,8 +172,7 @@ class _Reader:
 
     def _refuse_thousands(self, texts: list[str], values: ExactArray) -> None:
         """1,250 and 1.250 could each be either of two numbers, unless another entry tells."""
-        sizes = values.floats()
-        could_be = (sizes >= 1) & (sizes < 1000) & (values.digits > 3) & (values.digits < 7)
+        could_be = (values.digits > 3) & (values.digits < 7) & (values.places < 4)
         if self._separator is None or not could_be.any():
             return
         for mark in ".,":
@@ -184,6 +191,13 @@ class _Reader:
                 )
 
 
+def _is_by_columns(layout: Layout) -> bool:
+    if re.fullmatch(r"to\W+from\W*", layout.corner.lower()):
+        return True
+    rows_are_to = all("to" in heading_words(label) for label in layout.side or [""])
+    return rows_are_to and all("from" in heading_words(label) for label in layout.header or [""])
+
+
 def _heads_a_list(headings: list[str], below: list[list[str]], rates: bool) -> bool:
     """A matrix can have states called start and end too, but it has numbers under them."""
     if sum(map(bool, headings)) > _LIST_WIDTH or not (columns := list_columns(headings, rates)):
@@ -198,7 +212,11 @@ def _heads_a_list(headings: list[str], below: list[list[str]], rates: bool) -> b
     if not all(is_entry(cell) or cell in ZEROS for cell in ends):
         return True
     could_be_states = all(map(str.isalpha, names)) or columns[2] is None
-    if could_be_states and len(rows) == sum(map(bool, headings)):
+    if (
+        could_be_states
+        and names not in map(set, INDEX_PAIRS)
+        and len(rows) == sum(map(bool, headings))
+    ):
         return False
     return all(isinstance(as_integer(cell), int) for cell in ends if cell)
 

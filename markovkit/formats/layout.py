@@ -6,15 +6,17 @@ Either may be missing. Numbers count as labels only where they could not well be
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from markovkit.chains.labels import as_integer, is_missing, is_total, likeness
+from markovkit.chains.labels import as_integer, is_missing, is_total, labels_the_rows, likeness
+from markovkit.chains.states import shown
 from markovkit.errors import InputError
 from markovkit.formats.tables import Row, is_number, with_decimal_point
 from markovkit.numbers.rationals import to_fraction
 
 ZEROS = ("", "-", "\N{EN DASH}", "\N{EM DASH}")
 
+_NO_NAMES = ("", "index", "Unnamed: 0", "X", "...1")  # what programs put above row numbers
 _GROUPED = re.compile(r"[1-9][0-9]{0,2}([\s'’][0-9]{3})+([.,][0-9]+)?")  # 12 500
 
 
@@ -91,7 +93,7 @@ def _without_titles(rows: list[Row]) -> tuple[Row | None, list[Row]]:
 
 def _is_header(body: list[Row], sums_are_one: bool) -> bool:
     """Is the first row a header, though it holds numbers?"""
-    top, rest = body[0], [row for row in body[1:] if len(_filled(row)) > 1 or not _is_text(row)]
+    top, rest = body[0], [row for row in body[1:] if not _is_lone_word(row)]
     labels, margin = _filled(top), _margin(body)
     if not rest or len(set(labels[1:])) < len(labels) - 1:
         return False
@@ -126,13 +128,15 @@ def _is_header_over_side(
 ) -> bool:
     """The corner is blank. It could be a zero of a matrix that has no labels."""
     if not all(map(is_entry, labels + side)):
-        return _share(labels, side)
+        return _share(labels, side) or _is_index(side) or not any(map(is_entry, side))
     is_same = _same(labels, side)
-    if not (is_same or _are_integers(labels + side)) or _are_distributions(r.cells for r in body):
+    is_likely = is_same or _are_integers(labels + side) or _is_index(side) or _is_index(labels)
+    is_possible = is_likely or (not sums_are_one and _share(labels, side))
+    if not is_possible or _are_distributions(row.cells for row in body):
         return False
     margin, end = _margin(body), _end(body[0])
     inner = [row.cells[margin:end] for row in body]
-    if len(body) != end - margin or all(all(cells) for cells in inner[1:]):
+    if len(body) != end - margin or (is_likely and all(map(all, inner[1:]))):
         return True
     if sums_are_one:
         return is_same or _are_distributions(cells[1:] for cells in inner[1:])
@@ -150,7 +154,7 @@ def _is_header_over_side(
 def _under(above: Row, body: list[Row]) -> Layout | None:
     """The layout with this header, if it fits."""
     # A lone word, such as the name that pandas gives the side, is no row.
-    body = [row for row in body if len(_filled(row)) > 1 or not _is_text(row) or _names(above, row)]
+    body = [row for row in body if not _is_lone_word(row) or _filled(row)[0] in above.cells[1:]]
     if not body:
         return None
     if _lacks_corner(above, body):
@@ -177,13 +181,33 @@ def _under(above: Row, body: list[Row]) -> Layout | None:
         right -= not any(map(is_missing, remarks))
     if left >= right or (len(_filled(above)) == 1 and len(body) > 1):
         return None
-    header = cells[left:right]
-    is_index = _is_index(side, gaps=True) and set(map(as_integer, side)).isdisjoint(
-        map(as_integer, header)
-    )
-    if is_index and _is_square(body, header):
-        return Layout(body, left, right, None, header, corner)
-    return Layout(body, left, right, side, header, corner)
+    layout = Layout(body, left, right, side, cells[left:right], corner)
+    return _without_numbering(layout, side, cells[left:right])
+
+
+def _without_numbering(layout: Layout, side: list[str], header: list[str]) -> Layout:
+    """Programs number an axis that has no labels. It then takes those of the other axis."""
+    if is_total(side[-1]) or not _is_square(layout.body, header):
+        return layout
+    header = header[: len(side)]
+    down, across = list(map(as_integer, side)), list(map(as_integer, header))
+    if not _share(side, header) and not _is_index(side):
+        if _is_index([re.sub("^(V|X|Var)", "", label) for label in header]):
+            return replace(layout, header=None)
+    if _is_index(side, gaps=True) and set(down).isdisjoint(across):
+        if down[0] == 0 or not _share(side, header) or down == list(map(likeness, header)):
+            return replace(layout, side=None)
+    # A crosstab has rows 1, 2, 3 and columns 2, 3, 4 if nothing leads back to the first state.
+    is_onward = down[0] == 1 and down[1:] == list(map(likeness, header[:-1]))
+    is_numbered = _is_index(side) and not is_onward and layout.corner in _NO_NAMES
+    if is_numbered or (across == list(range(len(side))) and "from" not in layout.corner.lower()):
+        if len(side) > 1 and not _same(side, header):
+            raise InputError(
+                f"the rows are labelled {shown(down)} and the columns {shown(across)}. If one of "
+                "these only numbers the places, label both alike. If both name states, write "
+                "'from' above the rows' labels"
+            )
+    return layout
 
 
 def _lacks_corner(above: Row, body: list[Row]) -> bool:
@@ -193,7 +217,7 @@ def _lacks_corner(above: Row, body: list[Row]) -> bool:
         return False
     is_state = labels[0] not in labels[1:] and _share(labels[:1], side)
     if max(map(_end, body)) > _end(above):
-        return is_state or (_is_index(side) and len(side) == len(labels))
+        return is_state or is_entry(labels[0]) or (_is_index(side) and len(side) == len(labels))
     return is_state and len(body[0].cells) > len(above.cells)
 
 
@@ -207,16 +231,16 @@ def _side_under(above: Row, body: list[Row]) -> int | None:
         column, others = _column(body, k), cells[left:k] + cells[k + 1 : right]
         if not all(column) or not others or is_entry(cells[k]):
             continue
-        is_shared, is_alone = _share(column, others), not all(outside)
         if not any(is_entry(cell) or is_missing(cell) for cell in column):
-            is_side = is_shared or is_alone
-        elif _could_label(column) and _same(column, others):
-            is_side = cells[k] not in outside
-        else:
-            is_side = _could_label(column) and is_shared and is_alone
-            is_side = is_side and not _are_distributions(row.cells for row in body)
-        if is_side:
-            return k
+            if _share(column, others) or not all(outside):
+                return k
+        elif _share(column, others):
+            if all(map(is_entry, column)) and _are_distributions(r.cells[left:right] for r in body):
+                continue
+            rest = (row.cells[left:k] + row.cells[k + 1 : right] for row in body)
+            has_rival = (all(outside) or len(body) == right - left) and not _are_distributions(rest)
+            if labels_the_rows(cells[left:right], k - left, column, has_rival):
+                return k
     if all(outside):
         return left - 1
     is_numbered = _is_index(_column(body, left)) and not _are_distributions(r.cells for r in body)
@@ -257,7 +281,10 @@ def _misshapen(above: Row | None, body: list[Row]) -> str:
         if len(row.cells) != usual:
             return f"line {row.line} has {len(row.cells)} cells, but other rows have {usual}"
     if above:
-        return f"the labels on line {above.line} do not stand one above each column of numbers"
+        return (
+            f"the labels on line {above.line} do not stand one above each column of numbers. Give "
+            "each column a heading, with 'from' above the rows' labels"
+        )
     if len(body) == usual + 1 and _are_integers(body[0].cells):
         return (
             f"the matrix must be square, so line {body[0].line} is a header or a row too many; "
@@ -297,8 +324,8 @@ def _is_text(row: Row) -> bool:
     return not any(map(is_entry, row.cells))
 
 
-def _names(above: Row, row: Row) -> bool:
-    return _filled(row)[0] in above.cells[1:]
+def _is_lone_word(row: Row) -> bool:
+    return _is_text(row) and len(_filled(row)) == 1
 
 
 def _is_square(body: list[Row], header: list[str]) -> bool:

@@ -86,12 +86,10 @@ def read_numbers(
 ) -> ExactArray:
     """`name(k)` says where text k is, for a message. `plain` rewrites a text that is no number."""
     plain = cache(plain)
-    lengths = np.fromiter(map(len, texts), np.int64, len(texts))
-    ends = (lengths + 1).cumsum() - 1
-    data = _as_bytes(" ".join(texts) + " ")
-    return _scan(
-        data, ends - lengths, ends, lambda at: [plain(texts[k]) for k in at.tolist()], name
-    )
+    data = _as_bytes("\0".join(texts) + "\0")  # no text of a file holds this character
+    ends = np.flatnonzero(data == 0)[: len(texts)]
+    starts = np.append(0, ends + 1)[:-1]
+    return _scan(data, starts, ends, lambda at: [plain(texts[k]) for k in at.tolist()], name)
 
 
 def _as_bytes(text: str, blanks: str = "") -> np.ndarray:

@@ -21,7 +21,7 @@ from markovkit.chains.labels import as_integer, is_missing, respellings
 from markovkit.chains.states import shown
 from markovkit.errors import InputError
 from markovkit.files import PathLike, plain_suffix, read_text
-from markovkit.formats.sequence_columns import Choices, from_columns, role_of
+from markovkit.formats.sequence_columns import Choices, from_columns, in_periods, role_of
 from markovkit.formats.tables import is_number, open_table
 
 _FILE_NAME = re.compile(r".*\.(csv|tsv|txt|dat|xlsx|xlsm|gz)", re.IGNORECASE)
@@ -33,6 +33,7 @@ def fit(
     *,
     times: Iterable[object] | None = None,
     rates: bool | None = None,
+    period: float | None = None,
     id: Hashable = None,
     time: Hashable = None,
     state: Hashable = None,
@@ -42,36 +43,45 @@ def fit(
     `data` is a sequence of states, a list of sequences, a pandas frame or the path of a table.
     `times` has the time at which each state began, in the same shape, and gives rates.
     `id`, `time` and `state` name a table's columns, where its headings do not tell. If its times
-    are unevenly spaced, `rates` says whether they are those of jumps, or only give the order.
+    are unevenly spaced, `rates` says whether they are those of jumps, or only give the order;
+    or `period` is the time between regular observations, of which some were skipped.
 
     >>> estimate = fit(["aabab", "bba"])
     >>> estimate.counts["a"]["b"], estimate.chain.row("a")
     (2, {'a': Fraction(1, 3), 'b': Fraction(2, 3)})
     """
     named = {"id": id, "time": time, "state": state}
-    choices = Choices({role: name for role, name in named.items() if name is not None}, rates)
+    choices = Choices(
+        {role: name for role, name in named.items() if name is not None}, rates, period
+    )
+    if period is not None and (rates or not period > 0):
+        raise InputError("a period is a positive time between steps, and does not go with rates")
     is_file = isinstance(data, os.PathLike) or (isinstance(data, str) and _names_a_file(data))
     if times is not None and (is_file or hasattr(data, "columns") or rates is False):
         raise InputError("times= gives rates for sequences; name a table's column with time=")
     if is_file and isinstance(data, str | os.PathLike):
         try:
-            return _checked(_read_file(data, choices), rates)
+            return _checked(_read_file(data, choices), choices)
         except InputError as error:
             raise error if str(data) in str(error) else InputError(f"{data}: {error}") from None
     if hasattr(data, "columns") and hasattr(data, "items"):
-        return _checked(from_columns([(k, v.to_numpy()) for k, v in data.items()], choices), rates)
+        return _checked(
+            from_columns([(k, v.to_numpy()) for k, v in data.items()], choices), choices
+        )
     if choices.headings:
         raise InputError("id, time and state name the columns of a table, and this is not one")
-    return _checked(observe(data, times), rates)
+    return _checked(observe(data, times), choices)
 
 
 def _names_a_file(text: str) -> bool:
     return len(text) < 4096 and (_FILE_NAME.fullmatch(text) is not None or os.sep in text)
 
 
-def _checked(data: Observations, rates: bool | None) -> Estimate:
-    if rates and data.times is None:
-        raise InputError("rates need the time of each observation")
+def _checked(data: Observations, choices: Choices) -> Estimate:
+    if (choices.rates or choices.period) and data.times is None:
+        raise InputError("rates, or a period, need the time of each observation, not its duration")
+    if choices.period:
+        data = in_periods(data, choices.period)
     measured = [state for state in data.states if _is_measurement(state)]
     if len(measured) > max(len(data.codes) / 4, 3):
         raise InputError(
@@ -151,6 +161,8 @@ def _header_row(rows: list[list[str]], choices: Choices) -> int | None:
         if fits and known and _never_recur(known, rows[top + 1 :]):
             return top
     first, rest = rows[0], rows[1:]
+    if rest and _numbers_the_columns(first, rest):
+        return 0
     if len(rest) < 2 or not _never_recur(first, rest) or all(map(is_number, filter(None, first))):
         return None
     if (width := max(map(len, rest))) > 1:
@@ -164,6 +176,21 @@ def _header_row(rows: list[list[str]], choices: Choices) -> int | None:
         f"{shown(' '.join(first))} occurs only on the first line, so it could be a title, a "
         "heading or data. Delete a title, and head a column with the word state or sequence"
     )
+
+
+def _numbers_the_columns(first: list[str], rest: list[list[str]]) -> bool:
+    """Is the first line 0, 1, 2, ... as pandas heads columns that have no names?"""
+    labels = first[1:] if first[0] == "" else first
+    if labels != list(map(str, range(len(labels)))) or max(map(len, rest)) > len(first):
+        return False
+    if first[0] == "" or not any(map(is_number, flatten.from_iterable(rest))):
+        return True
+    if len(labels) > 2 and _never_recur(labels[-1:], rest):
+        raise InputError(
+            "its first line could number the columns or be a sequence; delete it if it numbers "
+            "them, and otherwise move it to the end"
+        )
+    return False
 
 
 def _never_recur(cells: list[str], rows: list[list[str]]) -> bool:

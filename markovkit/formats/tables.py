@@ -105,9 +105,10 @@ def _rows(text: str, separator: str, name: str, strict: bool = True) -> Iterator
         if first_line and strict:
             raise csv.Error("a quote is never closed")
 
+    is_padded = not text.isascii() or any(mark in text for mark in ' \t\v\f"')
     try:
         for record in csv.reader(lines(), delimiter=separator, skipinitialspace=True):
-            if any(cells := list(map(str.strip, record))):
+            if any(cells := list(map(str.strip, record)) if is_padded else record):
                 yield first_line, cells
             first_line = 0
     except csv.Error as error:

@@ -95,7 +95,7 @@ def test_forms_of_file(tmp_path, text):
         ("farm,time,state\n1,0,a\n2,0,b\n", "same time"),
         ("time,state\n1/2/24,a\n2/2/24,b\n", "neither a number nor a date"),
         ("farm,state\n1,a\n2,b\n", "cannot tell"),
-        ("from,to,count\na,b,3\nb,a,4\na,a,1\n", "cannot tell"),
+        ("from,to,count\na,b,3\nb,a,4\na,a,1\n", "read it as a chain"),
         ("state\nsunny\nSunny\nsunny\n", "both"),
         ("0.1,0.9\n0.9,0.1\n0.3,0.7\n", "measurements or probabilities"),
     ],
@@ -200,3 +200,47 @@ def test_the_command(tmp_path, capsys):
     assert run(arguments) == 0
     text = capsys.readouterr().out
     assert "3 (kept as absorbing)" in text and "95% confidence" in text
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("id,time,state\n1,1,a\n1,,b\n1,3,a", "time of observation 2 is missing"),
+        ("id,time,state\nNA,1,a\nNA,2,b\n1,1,a", "one has none"),
+        ("unit,time,state\nA,0,a\nB,1,a\nA,3,b\nB,7,b", "'unit' could tell sequences apart"),
+        ("state,time\na,2\nb,1.5\na,4\nb,3", "could be durations"),
+        ("id,age,state\n1,30,b\n1,20,a\n1,40,a", "'age' could hold times"),
+        ("id,sex,w1,w2\n1,1,1,2\n2,2,2,1\n3,1,2,2", "'sex' is unlike the others"),
+        ("id,sex,May,June\n1,m,a,b\n2,f,b,a\n3,m,b,b", "'sex' is unlike the others"),
+        ("id,t1,t10,t2\n1,a,b,a\n2,b,a,b", "out of order"),
+        ("id,wave,state\n1,1,a\n1,2,b\n1,4,a", "skipped.*--period"),
+    ],
+)
+def test_columns_that_would_be_misread_are_refused(tmp_path, text, message):
+    (path := tmp_path / "data.csv").write_text(text)
+    for source in (path, pd.read_csv(path)):
+        with pytest.raises(InputError, match=message):
+            fit(source)
+
+
+def test_what_pandas_writes_without_names(tmp_path):
+    path = tmp_path / "data.csv"
+    pd.Series([1, 1, 2, 1, 2, 2, 1, 2, 1]).to_csv(path)
+    assert fit(path).counts == {1: {1: 1, 2: 3}, 2: {1: 3, 2: 1}}
+    for index in (False, True):
+        pd.DataFrame([[*"aab"], [*"aba"], [*"bba"]]).to_csv(path, index=index)
+        assert np.asarray(fit(path).counts).tolist() == COUNTS
+    assert fit(pd.DataFrame({"to": [*"aab"], "from": [*"bba"]})).counts["b", "a"] == 2
+
+
+def test_no_step_is_counted_across_a_skipped_period():
+    times = [0, 2, 4, 8, 10, 0, 2, 20]
+    estimate = fit(LONG.assign(time=times).sample(frac=1, random_state=0), period=2)
+    assert estimate.counts == {"a": {"a": 1, "b": 2}, "b": {"b": 1}}
+    with pytest.raises(InputError, match="2 apart, but the period is 3"):
+        fit(LONG.assign(time=times), period=3)
+
+
+def test_a_quantity_that_no_draw_changes_gets_no_interval():
+    found = fit("aaab").interval_of(lambda chain: chain.hitting_probability("b", "a"), draws=40)
+    assert found.estimate == 1 and 0.5 in found and "no interval" in repr(found)

@@ -7,6 +7,7 @@ from hypothesis import given, settings
 
 from markovkit import Chain, InputError, TooLargeError
 from markovkit.chains import metered
+from markovkit.chains.symbolic import is_zero
 
 p, q = sympy.symbols("p q")
 
@@ -197,3 +198,9 @@ def test_a_reward_is_written_in_the_chains_generators():
     assert chain.expected_reward([p, 0], 1, 0) == root(p)
     with pytest.raises(InputError, match="not in the chain's matrix"):
         chain.expected_reward([sympy.cbrt(p), 0], 1, 0)
+
+
+def test_zeros_in_disguise_are_not_taken_for_generators():
+    assert is_zero(sympy.exp(sympy.Symbol("z", zero=True)) - 1)
+    with pytest.raises(InputError, match="cannot decide"):
+        is_zero(sympy.cos(0, evaluate=False) - 1)

@@ -76,6 +76,7 @@ def test_a_file_as_saved_gives_the_clean_chain(read, text, states, saved):
         (NAMED.replace("sun", "30").replace("rain", "10").replace("snow", "20"), [30, 10, 20]),
         (NAMED.replace("snow", "3"), ["sun", "rain", 3]),
         (NAMED.replace("snow", "Total").replace("sun", "1"), [1, "rain", "Total"]),
+        ("state" + NAMED.replace("sun", "0").replace("snow", "NA"), [0, "rain", "NA"]),
         ("1,2,3\n" + PLAIN, [1, 2, 3]),
         (PLAIN.replace(",", "   "), NUMBERS),
         (",sun,rain,snow\nsun,0.5,0.25,0.25\nrain,0.125,0.875,0\n", NAMES),
@@ -393,3 +394,67 @@ def test_a_frame_with_numbers_for_labels_or_a_slip():
 def test_a_state_that_nothing_leads_to(read):
     assert len(read("from,to,n\nAa,AA,1\nAa,aa,1\nAA,AA,1\naa,aa,1", normalize=True)) == 3
     assert len(read("from,to,n\ndry,wet,3\nDRY,dry,4\nDRY,DRY,0", normalize=True)) == 3
+
+
+@pytest.mark.parametrize(
+    ("text", "states"),
+    [
+        ("0,1,2+\n26,13,13\n1,7,0\n0,0,1", [0, 1, "2+"]),
+        (",state,1,2,dead\n0,1,2,1,1\n1,2,1,7,0", [1, 2, "dead"]),
+        (",state,new,1,2\n1,new,2,1,1\n2,1,1,7,0", ["new", 1, 2]),
+        (",cur,30,60\n0,2,1,1\n1,1,7,0\n2,0,0,5", ["cur", 30, 60]),
+        (",0,1,2\nsun,2,1,1\nrain,1,7,0\nsnow,0,0,5", NAMES),
+        (",V1,V2,V3\n10,2,1,1\n20,1,7,0\n30,0,0,5", [10, 20, 30]),
+        (",0.5,1.5,2.5\n0,2,1,1\n1,1,7,0\n2,0,0,5", ["0.5", "1.5", "2.5"]),
+        (",X.1,X0,X1\n-1,2,1,1\n0,1,7,0\n1,0,0,5", [-1, 0, 1]),
+        (
+            ",A.,A,self.employed\nA+,2,1,1\nA,1,7,0\nself-employed,0,0,5",
+            ["A+", "A", "self-employed"],
+        ),
+        ("i,j,n\n0,0,2\n0,1,1\n0,2,1\n1,0,1\n1,1,7", NUMBERS),
+    ],
+)
+def test_counts_beside_row_numbers_or_under_mixed_labels(read, text, states):
+    chain = read(text, normalize=True)
+    assert (list(chain.states), chain.to_fractions()) == (states, MATRIX)
+
+
+@pytest.mark.parametrize("normalize", [False, True])
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (",1,2,3\n0,2,1,1\n1,1,7,0\n2,0,0,5", "only numbers the places"),
+        (",-1,0,1\n1,2,1,1\n2,1,7,0\n3,0,0,5", "only numbers the places"),
+        ("state,0,1,2\n1,2,1,1\n2,1,7,0\n3,0,0,5", "only numbers the places"),
+        ("0,1,dead\n9,1,0\n2,7,1\n0,0,12", "'dead' could hold the rows' labels or entries"),
+        (",A,CCC,D\nA,87,10,3\nCCC/C,10,60,30", "'CCC' .*slip for 'CCC/C'"),
+        (",A,Employed\nA,87,13\nEmp,40,60", "'Employed' .*slip for 'Emp'"),
+        (",a,b,Gesamt\na,3,1,4\nb,1,2,3\nGesamt,4,3,7", "'Gesamt' seems to hold totals"),
+        (",Total,a,b\nTotal,7,4,3\na,4,3,1\nb,3,1,2", "'Total' seems to hold totals"),
+        (",a,(blank)\na,3,1", "missing value"),
+        ("from,to,p,zone\na,b,1,US\nb,a,1,US\na,b,1,EU\nb,b,1,EU", "several matrices"),
+    ],
+)
+def test_what_normalizing_would_misread_is_refused_at_once(read, text, message, normalize):
+    with pytest.raises(InputError, match=message):
+        read(text, normalize=normalize)
+
+
+def test_the_advice_for_ambiguous_tables_works(read):
+    assert read("from,1,2\n0,1,1\n1,0,1", normalize=True).hitting_time(2, 0, exact=True) == F(3, 2)
+    for text in ("to\\from,a,b\na,3,1\nb,2,2", ",From_a,From_b\nTo_a,3,1\nTo_b,2,2"):
+        with pytest.raises(InputError, match="--transpose"):
+            read(text, normalize=True)
+        assert read(text, normalize=True, transpose=True).row("a")["b"] == F(2, 5)
+    with pytest.raises(InputError, match="add up as probabilities"):
+        read(text := "from,to,conversion rate\na,a,50%\na,b,50%")
+    assert read(text, rates=True).is_continuous
+
+
+def test_a_frames_counts_are_not_taken_for_labels():
+    counts = [[26, 13, 13], [1, 7, 0], [0, 0, 1]]
+    for labels in ([0, 1, "2+"], ["0", "1", "2"], ["1", "2", "3"]):
+        assert Chain(pd.DataFrame(counts, columns=labels), normalize=True).to_fractions() == MATRIX
+    for options in ({}, {"index_col": 0}):
+        frame = pd.read_csv(io.StringIO(",0,1,dead\n0,2,1,1\n1,1,7,0"), **options)
+        assert Chain(frame, normalize=True).to_fractions() == MATRIX
