@@ -1,4 +1,4 @@
-"""Compiled passes over rows of floats: are they positive, and are they short decimals?
+"""Finding the rows of floats that are short decimals.
 
 `places` is how many decimal places the float type tells apart, and `roundoff` is its precision.
 """
@@ -6,15 +6,6 @@
 import numpy as np
 
 from markovkit.kernels import inlined, kernel
-
-
-@kernel
-def all_positive(values: np.ndarray) -> bool:
-    """Is every entry positive and finite? One pass in place of three."""
-    faults = 0
-    for k in range(len(values)):
-        faults += not (values[k] > 0) & (values[k] < np.inf)
-    return faults == 0
 
 
 @kernel

@@ -8,7 +8,7 @@ import numpy as np
 from markovkit.chains.exact_array import ExactArray
 from markovkit.chains.labelled import Labelled, list_columns
 from markovkit.chains.labels import Labels, as_integer, labels_the_rows, likeness
-from markovkit.chains.rows import as_values
+from markovkit.chains.rows import EMPTY, as_values
 from markovkit.chains.states import distinct, shown
 from markovkit.chains.symbolic import has_symbols
 from markovkit.errors import InputError
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 def read_frame(frame: "DataFrame", rates: bool) -> Labelled:
     """An axis that was left as 0, 1, ... takes the labels of the other."""
     if frame.empty:
-        raise InputError("the matrix is empty: a chain needs at least one state")
+        raise InputError(EMPTY)
     found = list_columns(list(map(str, frame)), rates) if frame.index.dtype.kind in "iu" else None
     if found and _is_list(frame, *found):
         return _read_list(frame, *found, rates)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from markovkit.chains.frames import read_frame
-from markovkit.chains.rows import Entries, Values, as_values
+from markovkit.chains.rows import EMPTY, Entries, Values, as_values
 from markovkit.chains.states import Names, distinct, is_list, shown
 from markovkit.errors import InputError, TooLargeError
 from markovkit.kernels import kernel
@@ -87,7 +87,7 @@ def _table(
     indptr, indices = np.asarray(indptr, np.int64), np.asarray(indices, np.int32)
     size = len(indptr) - 1
     if size == 0:
-        raise InputError("the matrix is empty: a chain needs at least one state")
+        raise InputError(EMPTY)
     names = range(size) if states is None else states
     if len(names) != size:
         raise InputError(f"there are {len(names)} labels in states, for {size} rows")
@@ -133,7 +133,7 @@ def _require_in_range(numbers: np.ndarray, size: int, what: str) -> None:
 
 def _require_square(shape: tuple[int, ...]) -> None:
     if 0 in shape:
-        raise InputError("the matrix is empty: a chain needs at least one state")
+        raise InputError(EMPTY)
     if len(shape) != 2 or shape[0] != shape[1]:
         raise InputError(f"the matrix must be square, but its shape is {shape}")
 

@@ -179,9 +179,13 @@ class Labelled:
         own, rest = self._split(len(self.columns) - 1)
         if np.isnan(own + rest).any() or _are_distributions(own + rest):
             return
-        if min(len(self.rows), len(self.columns)) > 2 and own.all() and np.allclose(own, rest):
-            if np.allclose(*self.transposed()._split(len(self.rows) - 1)):
-                suspects.append(self.rows[-1])
+        has_sums = (
+            min(len(self.rows), len(self.columns)) > 2
+            and own.all()
+            and np.allclose(own, rest, atol=0)
+        )
+        if has_sums and np.allclose(*self.transposed()._split(len(self.rows) - 1)):
+            suspects.append(self.rows[-1])
         if suspects:
             raise InputError(
                 f"the row {shown(suspects[0])} seems to hold totals; delete it, and any column of "

@@ -13,7 +13,7 @@ from fractions import Fraction
 import numpy as np
 
 from markovkit.chains.exact_array import ExactArray
-from markovkit.chains.float_rows import all_positive, scale_decimal_rows
+from markovkit.chains.float_rows import scale_decimal_rows
 from markovkit.chains.row_sums import first_wrong_row
 from markovkit.errors import InputError
 from markovkit.matrix.weights import Weights
@@ -22,6 +22,7 @@ from markovkit.numbers.rationals import decimal_text
 
 Values = np.ndarray | ExactArray
 
+EMPTY = "the matrix is empty: a chain needs at least one state"
 ASK_TO_NORMALIZE = "ask to normalize (normalize=True, or --normalize)"
 ASK_FOR_RATES = "ask for rates (Chain.from_rates, or --rates)"
 # For a float of so many bytes: the decimal places that it tells apart below 1, and its roundoff.
@@ -154,9 +155,8 @@ def to_weights(entries: Entries, normalize: bool = False) -> Weights:
     """With `normalize`, a row may have any positive sum. Float64 values are overwritten."""
     entries, is_negative = nonzero_numbers(entries)
     if is_negative.any():
-        is_generator = (entries.sources() == entries.indices)[
-            is_negative
-        ].all() and entries.size > 1
+        is_diagonal = entries.sources() == entries.indices
+        is_generator = entries.size > 1 and is_diagonal[is_negative].all()
         advice = f"If the matrix is a generator, {ASK_FOR_RATES}" if is_generator else ""
         raise RowSumError(negative_entry(entries, int(is_negative.argmax())), advice)
     entries.require_no_empty_row()
@@ -173,7 +173,7 @@ def nonzero_numbers(entries: Entries) -> tuple[Entries, np.ndarray]:
         values = ExactArray.of(values.tolist(), entries.name)
     if isinstance(values, ExactArray):
         signs = values.signs
-    elif all_positive(values.astype(np.float64, copy=False)):
+    elif values.min(initial=1) > 0 and values.max(initial=1) < np.inf:
         return entries, np.zeros(len(values), bool)
     elif (is_finite := np.isfinite(values)).all():
         signs = values

@@ -20,12 +20,12 @@ from markovkit.chains.states import distinct, shown
 from markovkit.errors import InputError
 from markovkit.files import PathLike, spreadsheet_text
 from markovkit.formats import cells
-from markovkit.formats.layout import ZEROS, Layout, entry_text, find_matrix, is_entry
+from markovkit.formats.layout import Layout, find_matrix
 from markovkit.formats.listing import Listing
 from markovkit.formats.scanning import read_numbers
 from markovkit.formats.stored_orbits import mark_orbits, written_sizes
 from markovkit.formats.table_arrays import Cells
-from markovkit.formats.tables import Row, open_table
+from markovkit.formats.tables import ZEROS, Row, entry_text, is_entry, open_table
 
 _TITLE_ROWS = 10
 _LIST_WIDTH = 100  # columns; a wider table is a matrix
@@ -48,7 +48,8 @@ def read_table(
     `absorbing` confirms such states where their labels look like mistakes.
     """
     reader = _Reader(path, normalize, transpose, rates)
-    table = reader.read().transposed() if transpose else reader.read()
+    table = reader.read()
+    table = table.transposed() if transpose else table
     if normalize or reader.rates:
         table.require_no_split_row()
     confirmed = {absorbing} if isinstance(absorbing, str) else set(absorbing)

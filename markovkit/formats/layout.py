@@ -11,13 +11,10 @@ from dataclasses import dataclass, replace
 from markovkit.chains.labels import as_integer, is_missing, is_total, labels_the_rows, likeness
 from markovkit.chains.states import shown
 from markovkit.errors import InputError
-from markovkit.formats.tables import Row, is_number, with_decimal_point
+from markovkit.formats.tables import Row, entry_text, is_entry
 from markovkit.numbers.rationals import to_fraction
 
-ZEROS = ("", "-", "\N{EN DASH}", "\N{EM DASH}")
-
 _NO_NAMES = ("", "index", "Unnamed: 0", "X", "...1")  # what programs put above row numbers
-_GROUPED = re.compile(r"[1-9][0-9]{0,2}([\s'’][0-9]{3})+([.,][0-9]+)?")  # 12 500
 
 
 @dataclass(frozen=True)
@@ -47,21 +44,6 @@ def find_matrix(rows: list[Row], sums_are_one: bool) -> Layout:
     if not layout and above and len(_filled(above)) == len(body[0].cells) > len(body):
         raise InputError(_misshapen(None, body))
     return layout or _without_header(body, sums_are_one)
-
-
-def is_entry(cell: str) -> bool:
-    return bool(cell) and is_number(entry_text(cell))
-
-
-def entry_text(cell: str) -> str:
-    """As a plain number, if it has a decimal comma or a percent sign, or is a blank or a dash."""
-    if cell in ZEROS:
-        return "0"
-    text = re.sub(r"[\s'’]", "", cell) if _GROUPED.fullmatch(cell) else cell
-    text = text.replace("\N{MINUS SIGN}", "-")
-    if is_number(bare := text.removesuffix("%").rstrip()) and not set(bare) & set("/eE"):
-        return with_decimal_point(bare) + ("e-2" if text.endswith("%") else "")
-    return with_decimal_point(text)
 
 
 # Titles and headers
@@ -191,22 +173,23 @@ def _without_numbering(layout: Layout, side: list[str], header: list[str]) -> La
         return layout
     header = header[: len(side)]
     down, across = list(map(as_integer, side)), list(map(as_integer, header))
-    if not _share(side, header) and not _is_index(side):
-        if _is_index([re.sub("^(V|X|Var)", "", label) for label in header]):
-            return replace(layout, header=None)
-    if _is_index(side, gaps=True) and set(down).isdisjoint(across):
-        if down[0] == 0 or not _share(side, header) or down == list(map(likeness, header)):
-            return replace(layout, side=None)
+    is_shared, is_alike = _share(side, header), down == list(map(likeness, header))
+    numbers = [re.sub("^(V|X|Var)", "", label) for label in header]
+    if not is_shared and not _is_index(side) and _is_index(numbers):
+        return replace(layout, header=None)
+    is_apart = _is_index(side, gaps=True) and set(down).isdisjoint(across)
+    if is_apart and (down[0] == 0 or is_alike or not is_shared):
+        return replace(layout, side=None)
     # A crosstab has rows 1, 2, 3 and columns 2, 3, 4 if nothing leads back to the first state.
     is_onward = down[0] == 1 and down[1:] == list(map(likeness, header[:-1]))
-    is_numbered = _is_index(side) and not is_onward and layout.corner in _NO_NAMES
-    if is_numbered or (across == list(range(len(side))) and "from" not in layout.corner.lower()):
-        if len(side) > 1 and not _same(side, header):
-            raise InputError(
-                f"the rows are labelled {shown(down)} and the columns {shown(across)}. If one of "
-                "these only numbers the places, label both alike. If both name states, write "
-                "'from' above the rows' labels"
-            )
+    may_number_rows = _is_index(side) and not is_onward and layout.corner in _NO_NAMES
+    may_number_columns = across == list(range(len(side))) and "from" not in layout.corner.lower()
+    if (may_number_rows or may_number_columns) and len(side) > 1 and not _same(side, header):
+        raise InputError(
+            f"the rows are labelled {shown(down)} and the columns {shown(across)}. If one of "
+            "these only numbers the places, label both alike. If both name states, write 'from' "
+            "above the rows' labels"
+        )
     return layout
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from markovkit.chains import Chain, inputs
 from markovkit.chains.exact_array import ExactArray
-from markovkit.chains.rows import RowSumError
+from markovkit.chains.rows import EMPTY, RowSumError
 from markovkit.chains.states import distinct, shown
 from markovkit.errors import InputError, TooLargeError
 from markovkit.formats.scanning import Words
@@ -125,7 +125,7 @@ class Lines:
 def require_states(count: int) -> int:
     """Refuse a count from a file before anything of that size is made."""
     if count == 0:
-        raise InputError("the matrix is empty: a chain needs at least one state")
+        raise InputError(EMPTY)
     if count > MAX_STATES:
         raise TooLargeError(f"it claims {count:,} states, and the limit is {MAX_STATES:,}")
     require_memory(150 * count, f"a chain of {count:,} states", "Check the file's state numbers.")

@@ -81,19 +81,17 @@ def from_columns(table: Table, choices: Choices) -> Observations:
     )
 
 
-def _pairs(table: Table) -> tuple[Column, Column] | None:
+def _pairs(table: Table) -> list[Column] | None:
     """The two states of each step, if the table is a list of steps."""
-    names = [str(name) for name, _ in table]
-    if len(names) > 3 or not (found := list_columns(names, rates=False)):
-        return None
-    if not _is_wide([table[found[0]][1], table[found[1]][1]]):
+    found = len(table) <= 3 and list_columns([str(name) for name, _ in table], rates=False)
+    if not found or not _is_wide(pair := [table[found[0]][1], table[found[1]][1]]):
         return None
     if found[2] is not None:
         raise InputError(
             "it lists transitions with their numbers, and not observations; read it as a chain, "
             "and normalize counts"
         )
-    return table[found[0]][1], table[found[1]][1]
+    return pair
 
 
 def _roles(names: list[Hashable], choices: Choices) -> dict[str, int]:

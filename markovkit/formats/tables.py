@@ -15,6 +15,9 @@ from markovkit.files import PathLike, plain_suffix, read_text
 from markovkit.formats.sheets import Line, sheet_rows
 from markovkit.machine import require_memory
 
+ZEROS = ("", "-", "\N{EN DASH}", "\N{EM DASH}")
+
+_GROUPED = re.compile(r"[1-9][0-9]{0,2}([\s'’][0-9]{3})+([.,][0-9]+)?")  # 12 500
 _SEPARATORS = "\t;,|"
 _COMMENT = re.compile(
     r"\s*#(?!N/A|NAME\?|(DIV/0|NULL|NUM|REF|VALUE)!)"
@@ -71,6 +74,21 @@ def is_number(cell: str) -> bool:
 def with_decimal_point(cell: str) -> str:
     """0,5 becomes 0.5. Where 1,000 could mean a thousand, the caller must rule that out first."""
     return cell.replace(",", ".") if is_number(cell) else cell
+
+
+def is_entry(cell: str) -> bool:
+    return bool(cell) and is_number(entry_text(cell))
+
+
+def entry_text(cell: str) -> str:
+    """As a plain number, if it has a decimal comma or a percent sign, or is a blank or a dash."""
+    if cell in ZEROS:
+        return "0"
+    text = re.sub(r"[\s'’]", "", cell) if _GROUPED.fullmatch(cell) else cell
+    text = text.replace("\N{MINUS SIGN}", "-")
+    if is_number(bare := text.removesuffix("%").rstrip()) and not set(bare) & set("/eE"):
+        return with_decimal_point(bare) + ("e-2" if text.endswith("%") else "")
+    return with_decimal_point(text)
 
 
 def _fit(text: str, separator: str, is_whole: bool) -> float:

@@ -399,7 +399,7 @@ def test_a_state_that_nothing_leads_to(read):
 @pytest.mark.parametrize(
     ("text", "states"),
     [
-        ("0,1,2+\n26,13,13\n1,7,0\n0,0,1", [0, 1, "2+"]),
+        ("0,1,2+\n26,13,13\n1,7,0\n0,0,5", [0, 1, "2+"]),
         (",state,1,2,dead\n0,1,2,1,1\n1,2,1,7,0", [1, 2, "dead"]),
         (",state,new,1,2\n1,new,2,1,1\n2,1,1,7,0", ["new", 1, 2]),
         (",cur,30,60\n0,2,1,1\n1,1,7,0\n2,0,0,5", ["cur", 30, 60]),
@@ -452,7 +452,7 @@ def test_the_advice_for_ambiguous_tables_works(read):
 
 
 def test_a_frames_counts_are_not_taken_for_labels():
-    counts = [[26, 13, 13], [1, 7, 0], [0, 0, 1]]
+    counts = [[26, 13, 13], [1, 7, 0], [0, 0, 5]]
     for labels in ([0, 1, "2+"], ["0", "1", "2"], ["1", "2", "3"]):
         assert Chain(pd.DataFrame(counts, columns=labels), normalize=True).to_fractions() == MATRIX
     for options in ({}, {"index_col": 0}):
