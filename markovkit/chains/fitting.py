@@ -18,11 +18,12 @@ import numpy as np
 from markovkit import progress
 from markovkit.chains import inputs
 from markovkit.chains.chain import Chain
-from markovkit.chains.display import html_table, preview
+from markovkit.chains.display import preview
 from markovkit.chains.fitting_data import Observations
 from markovkit.chains.states import Names, shown
 from markovkit.errors import InputError
 from markovkit.machine import require_memory
+from markovkit.notebooks import html_table
 from markovkit.numbers.rationals import to_fraction, whole_number
 
 if TYPE_CHECKING:
@@ -203,7 +204,8 @@ class Estimate:
         """A `quantity` that a function derives from a chain, at the confidence `level`.
 
         It is computed for so many `draws` of the Bayesian bootstrap, in which each observed step
-        gets a random exponential weight. The interval is between two quantiles of the results.
+        gets a random exponential weight. The interval is between two quantiles of the results. If
+        all draws agree, the data give no interval, and its ends are infinite.
 
         >>> from markovkit.formats.sequences import fit
         >>> low, high = fit("aab" * 50).interval_of(lambda chain: chain.hitting_time("b", "a"))

@@ -60,12 +60,12 @@ def labels_the_rows(headings: list[str], place: int, column: list[str], has_riva
     if not shared or len(set(column)) < len(column) or heading in column:
         return False
     has_word = any(cell[:1].isalpha() and not is_missing(cell) for cell in column)
-    if has_word or not has_rival or _CORNER.search(heading) or shared == set(own):
+    if has_word or not has_rival or _CORNER.search(heading):
         return True
-    is_rising = own == sorted(label for label in own if isinstance(label, int))
-    if is_rising and place == 0:
+    is_likely = shared == set(own) or own == sorted(x for x in own if isinstance(x, int))
+    if is_likely and place == 0:
         return True
-    if is_rising or shared == across:
+    if is_likely or shared == across:
         raise InputError(
             f"the column {shown(heading)} could hold the rows' labels or entries; put the rows' "
             "labels in a first column with the heading 'from'"
@@ -153,7 +153,7 @@ def slips(doubtful: Collection[Hashable], labels: Labels) -> dict[Hashable, Hash
 
 def abbreviations(labels: Labels, others: Labels) -> dict[Hashable, Hashable]:
     """Each label that is the beginning of one of the others, as CCC is of CCC/C, with that one."""
-    longer = {}
+    longer: dict[Hashable, Hashable] = {}
     for other in others:
         letters, marks = _letters(str(other))[:100], _marks(str(other))
         longer |= {(marks, letters[:k]): other for k in range(2, len(letters))}

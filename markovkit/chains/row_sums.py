@@ -10,9 +10,12 @@ smallest entry. Whichever entry the missing mass belongs to, its first six digit
 import numpy as np
 
 from markovkit.chains.exact_array import ExactArray
+from markovkit.kernels import kernel
+from markovkit.numbers.floats import two_sum
 
 FEWEST_DIGITS, MOST_DIGITS = 6, 15
 ARITHMETIC_ERROR = 1e-12
+_BLOCK = 6
 _NUDGE = 1 + 1e-14  # so that a rounded 10**k is not taken for a number just below it
 
 
@@ -47,12 +50,30 @@ def _unexplained(indptr: np.ndarray, values: np.ndarray, total: int) -> np.ndarr
     roundoff = float(np.finfo(values.dtype).eps) / 2
     values, starts = values.astype(np.float64, copy=False), indptr[:-1]
     with np.errstate(over="ignore", invalid="ignore"):
-        misses = abs(np.add.reduceat(values, starts) - total)
-        sizes = np.ones(1) if total else np.add.reduceat(values.clip(min=0), starts)
-        misses -= (2 + np.log2(np.diff(indptr))) * roundoff * sizes
-        if (misses > 0).any():
+        sizes = 1.0 if total else np.add.reduceat(values.clip(min=0), starts)
+        misses = _misses(indptr, values, total)
+        misses -= 2 * roundoff * sizes
+        if not misses.max() <= 0:
+            misses -= np.log2(np.diff(indptr)) * roundoff * sizes
+        if not misses.max() <= 0:
             smallest = np.minimum.reduceat(abs(values), starts)
             misses -= np.minimum(ARITHMETIC_ERROR * sizes, smallest / 10**FEWEST_DIGITS)
+    return misses
+
+
+@kernel
+def _misses(indptr: np.ndarray, values: np.ndarray, total: int) -> np.ndarray:
+    """The sums of short blocks are added without error, so a long row is as close as a short."""
+    misses = np.empty(len(indptr) - 1)
+    for i in range(len(misses)):
+        miss, errors = -float(total), 0.0
+        for start in range(indptr[i], indptr[i + 1], _BLOCK):
+            block = 0.0
+            for k in range(start, min(start + _BLOCK, indptr[i + 1])):
+                block += values[np.uint64(k)]
+            miss, error = two_sum(miss, block)
+            errors += error
+        misses[i] = abs(miss + errors)
     return misses
 
 

@@ -1,6 +1,6 @@
 """`markovkit fit`: a chain from observed sequences."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -102,11 +102,9 @@ def _hitting(
 ) -> dict[str, "Interval"]:
     states = {str(state): state for state in estimate.chain.states}
     source, *goal = (states.get(name, name) for name in (start, *target))
+    chance = estimate.interval_of(lambda c: c.hitting_probability(goal, source), level, seed=seed)
+    mean = estimate.interval_of(lambda c: c.hitting_time(goal, source), level, seed=seed)
     return {
-        "probability": estimate.interval_of(
-            lambda chain: chain.hitting_probability(goal, source), level, seed=seed
-        ),
-        "mean": estimate.interval_of(
-            lambda chain: chain.hitting_time(goal, source), level, seed=seed
-        ),
+        "probability": replace(chance, low=max(chance.low, 0.0), high=min(chance.high, 1.0)),
+        "mean": replace(mean, low=max(mean.low, 0.0)),
     }

@@ -456,5 +456,5 @@ def test_a_frames_counts_are_not_taken_for_labels():
     for labels in ([0, 1, "2+"], ["0", "1", "2"], ["1", "2", "3"]):
         assert Chain(pd.DataFrame(counts, columns=labels), normalize=True).to_fractions() == MATRIX
     for options in ({}, {"index_col": 0}):
-        frame = pd.read_csv(io.StringIO(",0,1,dead\n0,2,1,1\n1,1,7,0"), **options)
+        frame = pd.read_csv(io.StringIO(",0,1,dead\n0,4,2,2\n1,1,7,0"), **options)
         assert Chain(frame, normalize=True).to_fractions() == MATRIX
