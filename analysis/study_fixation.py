@@ -5,7 +5,7 @@ and fitness. Proven bounds decide each case, and an exact answer decides those t
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from fractions import Fraction
 from functools import cache
 from itertools import combinations, product
@@ -27,7 +27,7 @@ def connected_graphs(order: int) -> Iterator[nx.Graph]:
     if order <= _ATLAS_ORDER:
         yield from (graph for graph in atlas if len(graph) == order and nx.is_connected(graph))
         return
-    seen = defaultdict(list)
+    seen: dict[Hashable, list[nx.Graph]] = defaultdict(list)
     for smaller in (graph for graph in atlas if len(graph) == order - 1):
         for degree in range(1, order):
             for neighbours in combinations(smaller, degree):

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
+from statistics import median
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ import numpy as np
 Call = Callable[[], object]
 
 _WARM_UP = 3.0  # seconds; a first call that is shorter is not counted
-_RUN = 0.2  # seconds; a shorter call is repeated for this long, and the fastest counts
+_RUN = 0.2  # seconds; a shorter call is repeated for this long, and the median counts
 
 
 def close(ours: object, theirs: object) -> bool:
@@ -76,10 +77,10 @@ def _serve(call: Call, pipe: Connection) -> None:
     pipe.recv()
     try:
         first = _timed(call)
-        pipe.send(first if first[0] > _WARM_UP else _fastest(call))
+        pipe.send(first if first[0] > _WARM_UP else _typical(call))
         while True:
             pipe.recv()
-            pipe.send(_fastest(call))
+            pipe.send(_typical(call))
     except ImportError:
         pipe.send("not installed")
     except Exception as error:
@@ -92,9 +93,9 @@ def _timed(call: Call) -> tuple[float, object]:
     return time.perf_counter() - start, answer
 
 
-def _fastest(call: Call) -> tuple[float, object]:
+def _typical(call: Call) -> tuple[float, object]:
     times: list[float] = []
     while sum(times) < _RUN:
         seconds, answer = _timed(call)
         times.append(seconds)
-    return min(times), answer
+    return median(times), answer
