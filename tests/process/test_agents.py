@@ -390,7 +390,7 @@ def heat_bath(beta, own, around):
 
 
 @pytest.mark.parametrize("rtol", [1e-9, 1e-30])
-@pytest.mark.parametrize(("seed", "beta"), [(0, Fraction(1, 3)), (1, Fraction(-1, 2)), (3, 70)])
+@pytest.mark.parametrize(("seed", "beta"), [(0, Fraction(1, 3)), (1, Fraction(-1, 2)), (3, 300)])
 def test_ising_against_a_dense_solve_in_ninety_digits(seed, beta, rtol):
     graph, fixed = digraph(seed, 4, "sis")
     fixed = dict.fromkeys(fixed, "+")
