@@ -1,14 +1,13 @@
 """Fixation and extinction on graphs, from the graph to the answer, against each best peer."""
 
-import tempfile
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import TypeAlias
 
 import networkx as nx
 import numpy as np
 
+from analysis.benchmarks.process import storm_at_its_best, storm_query
 from analysis.benchmarks.timing import Job
 from markovkit import Bounds, Process
 
@@ -67,10 +66,14 @@ def scipy_bicgstab(graph: Graph, rule: str, start: None) -> float:
     return float(bicgstab(matrix, all_set, guess, rtol=1e-9)[0][1 << np.arange(order)].mean())
 
 
-def prism_model(graph: Graph, rule: str, start: str | None) -> tuple[str, str]:
-    """A model in continuous time with the same jump chain, and the query."""
+def prism_model(graph: Graph, rule: str, draws: bool) -> tuple[str, str]:
+    """A module in continuous time with the same jump chain, and the goal. All bits start set.
+
+    If it `draws`, it first gives each vertex a random bit, with `k` counting the vertices.
+    """
     around = neighbours(graph)
     order, lines = len(around), []
+    playing = f"k={order} & " if draws else ""
     for v, others in enumerate(around):
         pulls = [f"1/{len(around[u])}" if rule == "moran-bd" else "1" for u in others]
         set_bits = "+".join(f"x{u}*{pull}" for u, pull in zip(others, pulls))
@@ -80,26 +83,32 @@ def prism_model(graph: Graph, rule: str, start: str | None) -> tuple[str, str]:
             up, down = f"{up}/({up}+{down})", f"{down}/({up}+{down})"
         elif rule == "sis":
             up, down = f"{INFECTION}*({set_bits})", "1"
-        lines.append(f"<> x{v}=0 & {set_bits}>0 -> {up} : (x{v}'=1);")
-        lines.append(f"<> x{v}=1 & {down}>0 -> {down} : (x{v}'=0);")
-    variables = [f"x{v} : [0..1];" for v in range(order)]
+        lines.append(f"<> {playing}x{v}=0 & {set_bits}>0 -> {up} : (x{v}'=1);")
+        lines.append(f"<> {playing}x{v}=1 & {down}>0 -> {down} : (x{v}'=0);")
+        if draws:
+            lines.append(f"<> k={v} -> 1 : (k'=k+1) & (x{v}'=0) + 1 : (k'=k+1);")
+    variables = [f"k : [0..{order}] init 0;"] if draws else []
+    variables += [f"x{v} : [0..1] init 1;" for v in range(order)]
     total = "+".join(f"x{v}" for v in range(order))
-    initial = "true" if start == "random" else f"{total}={order}"
-    module = "\n".join(["ctmc", "module play", *variables, *lines, "endmodule"])
-    text = f"{module}\ninit {initial} endinit\nrewards true : 1; endrewards\n"
-    return text, f"R=? [F {total}=0]" if rule == "sis" else f"P=? [F {total}={order}]"
+    return "\n".join(variables + lines), f"{playing}{total}={0 if rule == 'sis' else order}"
 
 
 def storm_sound(graph: Graph, rule: str, start: str | None) -> float:
-    """The mean over the initial states."""
+    """Bisimulation forgets how many initial states it merged, so the model draws its own start."""
+    module, goal = prism_model(graph, rule, draws=start == "random")
+    program, query = storm_query(module, goal, "ctmc", "R" if rule == "sis" else "P")
+    return storm_at_its_best(program, query, Process(graph).graph.order)
+
+
+def storm_unlumped(graph: Graph, rule: str, start: str | None) -> float:
+    """Without bisimulation, which costs time where there is no symmetry or the solve is easy."""
     import stormpy
 
-    text, question = prism_model(graph, rule, start)
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "model.sm")
-        path.write_text(text)
-        program = stormpy.parse_prism_program(str(path))
-    query = stormpy.parse_properties(question, program)
+    module, goal = prism_model(graph, rule, draws=False)
+    if start == "random":
+        module = module.replace(" init 1", "")
+    initial = "init true endinit" if start == "random" else ""
+    program, query = storm_query(module, goal, "ctmc", "R" if rule == "sis" else "P", initial)
     model = stormpy.build_model(program, query)
     result = stormpy.model_checking(model, query[0], environment=stormpy.environments.sound())
     return float(np.mean([result.get_value(state) for state in model.initial_states]))
@@ -113,7 +122,7 @@ def compile_kernels() -> None:
 
 def jobs() -> list[Job]:
     scipy = {"SciPy BiCGSTAB, unproven": scipy_bicgstab}
-    storm = {"Storm, sound": storm_sound}
+    storm = {"Storm, sound": storm_sound, "Storm, sound, no bisimulation": storm_unlumped}
 
     def job(
         name: str,

@@ -11,6 +11,7 @@ import networkx as nx
 import numpy as np
 from flint import fmpq, fmpz, fmpz_mat
 
+from analysis.benchmarks.further import shuffled
 from analysis.benchmarks.timing import Job, close
 from markovkit import Process
 from markovkit.formats.graph_files import GraphSource
@@ -53,15 +54,17 @@ def prism_model(graph: GraphSource, rule: str) -> tuple[str, str]:
     return "\n".join(lines), " & ".join(f"!d{v}" for v in range(order))
 
 
-def storm_query(module: str, goal: str) -> tuple[Any, Any]:
+def storm_query(
+    module: str, goal: str, kind: str = "dtmc", asked: str = "R", initial: str = ""
+) -> tuple[Any, Any]:
     import stormpy
 
-    text = f'dtmc\nmodule play\n{module}\nendmodule\nlabel "goal" = {goal};\n'
+    text = f'{kind}\nmodule play\n{module}\nendmodule\nlabel "goal" = {goal};\n'
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "model.pm")
-        path.write_text(text + "rewards true : 1; endrewards\n")
+        path = Path(folder, "model.prism")
+        path.write_text(text + f"rewards true : 1; endrewards\n{initial}\n")
         program = stormpy.parse_prism_program(str(path))
-    return program, stormpy.parse_properties('R=? [F "goal"]', program)
+    return program, stormpy.parse_properties(f'{asked}=? [F "goal"]', program)
 
 
 def storm_answer(model: Any, query: Any, settings: Any) -> Any:
@@ -72,14 +75,15 @@ def storm_answer(model: Any, query: Any, settings: Any) -> Any:
 
 
 def storm_sound(graph: GraphSource, rule: str = "hcr") -> float:
+    return storm_at_its_best(*storm_query(*prism_model(graph, rule)), Process(graph).graph.order)
+
+
+def storm_at_its_best(program: Any, query: Any, order: int) -> float:
     """Sound iteration after bisimulation. Decision diagrams build large models faster."""
     import stormpy
 
-    (program, query), settings = (
-        storm_query(*prism_model(graph, rule)),
-        stormpy.environments.sound(),
-    )
-    if Process(graph).graph.order >= 20:
+    settings = stormpy.environments.sound()
+    if order >= 20:
         diagrams = settings.dd().sylvan()
         diagrams.number_of_threads, diagrams.maximal_memory = 1, 2048
         model = stormpy.build_model(program, query, engine=stormpy.Engine.DD, environment=settings)
@@ -193,7 +197,7 @@ def jobs() -> list[Job]:
     small_world = nx.connected_watts_strogatz_graph(22, 4, 0.3, seed=1)
     tree = nx.random_labeled_tree(19, seed=1)
     return [
-        bounds("cycle:22", "cycle:22", "hcr", storm_sound, 400),
+        bounds("cycle:22, shuffled", shuffled(nx.cycle_graph(22)), "hcr", storm_sound, 400),
         bounds("random cubic, 22 vertices", cubic, "hcr", scipy_bicgstab, 20),
         bounds("small world, 22 vertices", small_world, "hcr", scipy_bicgstab, 20),
         exact("cycle:13", "Storm, exact", partial(storm_exact, "cycle:13"), 1500),
