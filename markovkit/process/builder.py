@@ -57,10 +57,10 @@ class Builder:
 
     @property
     def entry_bytes(self) -> int:
-        """The memory for one move of one state, with the solver's copy where it needs one."""
+        """The memory for one move of one state."""
         if not self.digits:
             return _EXACT_ENTRY_BYTES
-        return 4 + self._value_type.itemsize if len(self.digits) == 1 else 56 * len(self.digits)
+        return (4 + self._value_type.itemsize) * len(self.digits)
 
     @cached_property
     def digits(self) -> list[tuple[np.ndarray, float]]:

@@ -130,9 +130,9 @@ class Coding:
         for c in self.classes:  # many digits at a time, through one joint table
             joint = np.add.outer(tables[c], joint).ravel()
             if len(joint) > 2**12 or c == self.classes[-1] or self.radices.max() > 2**10:
-                codes, digits = np.divmod(codes, len(joint))
-                total += joint[digits]
-                joint = empty
+                higher = codes // len(joint)  # several times faster than np.divmod
+                total += joint.take(codes - higher * len(joint))
+                codes, joint = higher, empty
         return total
 
 

@@ -109,7 +109,7 @@ class OrbitLabels(Labels, OrbitStates):
 
     def _on_counts(self, function: Callable[[object], object], what: str) -> list[object]:
         try:
-            return [probes.at_count(function, state) for state in self]  # type: ignore[arg-type]
+            return probes.at_counts(function, self)  # type: ignore[arg-type]
         except probes.Misuse as error:
             raise InputError(
                 f"the states of this chain are counts, and the {what} needs more than a number "

@@ -27,6 +27,7 @@ from markovkit.process.terms import MAX_NEIGHBOURHOODS, Terms
 
 _SOLVER_BYTES, _RATES_BYTES = 120, 450  # for each state, beside the stored chain
 _STENCIL_BYTES = 50  # for each word. A slow chain takes 24 more, which the solver then checks
+_DIGIT_BYTES = 48  # for each digit of a long weight, in the copies that a solve makes
 _FORMULA_BYTES = 1000  # for each entry of a symbolic chain
 _SYMBOLIC_STATES, _SYMBOLIC_COUNTS = 250, 2000  # on any graph, and on a complete one
 _STENCIL_GAIN = 6  # a stored state takes about as long as this many of a stencil
@@ -95,8 +96,12 @@ class Lumped:
         return self.space.size * self._builder.entries_per_state
 
     def stored_bytes(self, per_state: int) -> int:
+        """For the chain, and for work on it that takes so many bytes a state."""
         entry = _FORMULA_BYTES if self.is_symbolic else self._builder.entry_bytes
-        return math.ceil(self.space.size * (20 + per_state) + self.entries * entry)
+        work, digits = float(self.space.size * per_state), len(self._builder.digits)
+        if digits > 1:
+            work = max(work, self.entries * digits * _DIGIT_BYTES)
+        return math.ceil(20 * self.space.size + self.entries * entry + work)
 
     @property
     def memory_estimate(self) -> int:

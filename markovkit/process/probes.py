@@ -5,7 +5,7 @@ holds no order of letters at all. Any other use is noted, even if the function h
 """
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from types import FrameType
 from typing import NoReturn, Self
 
@@ -59,6 +59,10 @@ def _refuse(*_: object, **__: object) -> NoReturn:
     raise TypeError("only counts can be asked of a state that stands for an orbit")
 
 
+class _CountThatIsNoKey(_CountThatIsNoWord):
+    __hash__ = __repr__ = __str__ = __format__ = _refuse
+
+
 class StandIn:
     """It holds less than what it stands for, so a function must not learn its type."""
 
@@ -93,9 +97,20 @@ def at_word(function: Callable[[object], object], word: str) -> object:
     return value
 
 
-def at_count(function: Callable[[object], object], state: Count) -> object:
-    """function(state), unless it takes the number for a word."""
-    stand_in = _CountThatIsNoWord(int(state), state.order, state.letters)
+def at_counts(function: Callable[[object], object], states: Sequence[Count]) -> list[object]:
+    """The function's values, unless it takes the numbers for words.
+
+    Looking a number up among words, or reading letters in its text, raises no error. It shows in
+    an answer that is the same for every state.
+    """
+    values = [_at_count(function, state, _CountThatIsNoWord) for state in states]
+    if all(is_same(value, values[0]) for value in values):
+        return [_at_count(function, state, _CountThatIsNoKey) for state in states]
+    return values
+
+
+def _at_count(function: Callable[[object], object], state: Count, kind: type[Count]) -> object:
+    stand_in = kind(int(state), state.order, state.letters)
     value = watched(lambda: function(stand_in))
     return state if value is stand_in else value
 

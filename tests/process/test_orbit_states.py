@@ -98,7 +98,14 @@ def test_counts_on_a_complete_graph_are_integers_but_no_words():
     assert list(chain.lump(lambda k: k).states) == list(range(9))
     assert pickle.loads(pickle.dumps(chain.states[3])).count("D") == 5
     assert chain.orbit_sizes == [math.comb(8, k) for k in range(9)]
-    for function in (lambda s: s[0] == "C", lambda s: s == "CCCCCCCC", hiding(lambda s: s[0])):
+    assert chain.mask(lambda k: k in {0, 8}).sum() == 2 and not chain.mask(lambda k: k > 8).any()
+    for function in (
+        lambda s: s[0] == "C",
+        lambda s: s == "CCCCCCCC",
+        lambda s: s in {"CCCCCCCC"},
+        lambda s: "D" not in str(s),
+        hiding(lambda s: s[0]),
+    ):
         with pytest.raises(InputError, match="lump=False"):
             chain.mask(function)
 
