@@ -62,7 +62,7 @@ def tail(
     question = Question(process, start, until)
     law = process.absorption_distribution(start, until=until)
     bound = partial(_theorem_1, process.graph.order) if _is_theorem_1(question) else None
-    tails = cast("list[Number]", law.tail(times, exact=exact, rtol=rtol)) if times else []
+    tails = cast("list[Number]", law.tail(tuple(times), exact=exact, rtol=rtol)) if times else []
     theorems = [bound(int(time)) for time in times] if bound else []
     quantiles = {
         level: cast("Number", law.quantile(level, exact=exact, rtol=rtol))

@@ -54,8 +54,7 @@ def as_weights(words: list[str], name: str) -> list[str]:
                 f"in {name}, the weight {marked[0]} may hold a decimal mark or a thousands "
                 "separator. Write thousands without one, and decimals with a fourth place"
             )
-    pointed = {word: with_decimal_point(word) for word in distinct}
-    return [pointed[word] for word in words]
+    return [with_decimal_point(word) if "," in word else word for word in words]
 
 
 def _as_names(words: list[str], name: str) -> list[str]:

@@ -161,6 +161,19 @@ def test_a_file_of_version_1_grows_into_version_2(path):
     assert sweep.run("cycle:5", path, kind="exact")[0]["format"] == "markovkit-sweep-2"
 
 
+@pytest.mark.parametrize("step", ["os.fsync", "markovkit.sweep.driver._work"])
+def test_an_interrupted_upgrade_loses_no_row(path, monkeypatch, step):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    shutil.copy(STORED / "sweep-1.csv", path)
+    before = pd.read_csv(path, dtype=str).drop(columns="format")
+    monkeypatch.setattr(step, interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        sweep.run("cycle:9", path, kind="exact")
+    assert pd.read_csv(path, dtype=str)[before.columns].equals(before)
+
+
 def test_a_stored_file_of_version_2_has_nothing_left_to_do(path):
     shutil.copy(STORED / "sweep-2.csv", path)
     arrow = nx.DiGraph([("a", "b", {"weight": 3}), ("b", "a", {"weight": 1})])
