@@ -33,7 +33,7 @@ GraphSource: TypeAlias = (
 GRAPH6_SUFFIXES = (".g6", ".graph6", ".s6", ".sparse6")
 # Read as an edge list, some of these would lose their directions or isolated vertices unseen.
 _OTHER_FORMATS = (".dot", ".gv", ".json", ".adjlist", ".dl", ".lgl", ".sif", ".tgf")
-_PACKED = (".xlsx", ".zip", ".bz2")
+_ARCHIVES = (".xlsx", ".zip", ".bz2")
 UNNAMED = ("the graph", "the matrix", "the table")
 """What messages call the sources that have no name."""
 _OPENING_LENGTH = 2**16
@@ -120,7 +120,7 @@ def _file_links(path: str, reading: Reading) -> Links:
         return networkx_graphs.read_gml(path, reading.weight)
     if suffix == ".gexf":
         return networkx_graphs.read_gexf(path, reading.weight)
-    if suffix in _OTHER_FORMATS + _PACKED:
+    if suffix in _OTHER_FORMATS + _ARCHIVES:
         raise InputError(
             f"cannot read {path}: a graph file is a text table, GraphML, GML, GEXF, Pajek, Matrix "
             f"Market or graph6, not {suffix}. Convert it, or load it with networkx"

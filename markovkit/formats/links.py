@@ -238,8 +238,10 @@ def _as_edges(name: str, links: Links, arcs: Arcs, reading: Reading, notes: list
         )
     if links.directed:
         notes.append("directions ignored")
+    # With no numbers in the list, `weighted` can only be asking for its repeats to be counted.
     counts_repeats = reading.weighted and links.is_list and links.weights is None
-    if not (is_mutual & ((reverse != arcs.weights) | bool(counts_repeats))).any():
+    adds_up = is_mutual if counts_repeats else is_mutual & (reverse != arcs.weights)
+    if not adds_up.any():
         return _both_ways(arcs, reverse == 0)
     if not reading.weighted:
         raise InputError(

@@ -9,6 +9,9 @@ from typing import TypedDict
 
 from markovkit.errors import InputError
 from markovkit.files import parse_json
+from markovkit.process.chances import number_text
+from markovkit.process.letters import Letters
+from markovkit.process.rule_rows import Table
 
 _OPTIONS = "states", "rates", "fitness", "start", "until"
 _NOTES = "name", "comment", "comments", "description", "note", "notes", "remark", "source"
@@ -24,6 +27,13 @@ class Arguments(TypedDict):
     fitness: Mapping[str, object] | None
     start: str | None
     until: str | None
+
+
+def table_text(pairs: Table, letters: Letters) -> dict[str, dict[str, str]]:
+    return {
+        letters.spell(pair): {letters.spell(outcome): number_text(p) for outcome, p in row.items()}
+        for pair, row in pairs.items()
+    }
 
 
 def arguments(document: object, name: str) -> Arguments:

@@ -33,8 +33,7 @@ from markovkit.process.chances import (
 )
 from markovkit.process.letters import Letters
 from markovkit.process.rule_rows import Pair as Pair
-from markovkit.process.rule_rows import Table as Table
-from markovkit.process.rule_rows import VertexFunction
+from markovkit.process.rule_rows import Table, VertexFunction
 
 
 class Rule:
@@ -243,10 +242,10 @@ class Rule:
                 f"this needs a rule that draws an edge uniformly and updates its two ends, each "
                 f"plus or minus, in discrete time; {self.name} is not one"
             )
-        signs = {pair: _signs(pair, plus) for pair in self.pairs}
+        sign = {plus: 1, 1 - plus: -1}
         return {
-            signs[pair]: {signs[outcome]: p for outcome, p in row.items()}
-            for pair, row in self.pairs.items()
+            (sign[a], sign[b]): {(sign[c], sign[d]): p for (c, d), p in row.items()}
+            for (a, b), row in self.pairs.items()
         }
 
     @cached_property
@@ -269,13 +268,8 @@ class Rule:
         self.require_numbers()
         if not self.updates_pair or not all(isinstance(p, Fraction) for p in self._numbers):
             raise InputError(f"only a table of rational numbers can be stored, not {self.name}")
-        is_version_1 = self._settings == Rule.hcr()._settings
-        spell = Letters("+-").spell if is_version_1 else self.letters.spell
-        table = {
-            spell(pair): {spell(outcome): number_text(p) for outcome, p in row.items()}
-            for pair, row in self.pairs.items()
-        }
-        if is_version_1:
+        if self._settings == Rule.hcr()._settings:
+            table = rule_files.table_text(self.pairs, Letters("+-"))
             return {"version": 1, "name": self.name, "table": table}
         return {
             "version": 2,
@@ -285,7 +279,7 @@ class Rule:
             "fitness": self.fitness and dict(zip(self.letters, map(number_text, self.fitness))),
             "start": self.start,
             "until": self.until,
-            "table": table,
+            "table": rule_files.table_text(self.pairs, self.letters),
         }
 
     @classmethod
@@ -316,11 +310,6 @@ class Rule:
         if built_in.is_built_in(function):
             function = function.func, function.args
         return self._settings, function, tuple(tuple(row.items()) for row in self.pairs.values())
-
-
-def _signs(pair: Pair, plus: int) -> Pair:
-    first, second = (1 if letter == plus else -1 for letter in pair)
-    return first, second
 
 
 NAMED: dict[str, tuple[Callable[..., Rule], str]] = {
