@@ -94,11 +94,7 @@ def parse_start(start: object, model: Model) -> Start:
     if isinstance(start, numbers.Integral) and not isinstance(start, bool):
         return _invaders(int(start), model)
     if isinstance(start, Mapping):
-        given = model.fixed | model.read_letters(start, "the start")
-        if len(given) < model.graph.order:
-            vertex = next(v for v in range(model.graph.order) if v not in given)
-            raise InputError(f"the start gives no letter to vertex {model.graph.labels[vertex]!r}")
-        return Start.of(np.array([given[v] for v in range(len(given))]), model)
+        return _from_vertices(model.fixed | model.read_letters(start, "the start"), model)
     if not isinstance(start, Iterable) or isinstance(start, Set):
         raise InputError(f"a start is {_forms(model)}, not {type(start).__name__}")
     return _from_letters(start, model)
@@ -117,6 +113,8 @@ def _from_text(text: str, model: Model) -> Start:
     if match := re.fullmatch(r"all[ -](\S)", text, re.IGNORECASE):
         letter = letters.number(match[1], "the start")
         return _counted({letter: model.free}, f"all {letters[letter]}", model)
+    terms = [term.rpartition("=") for term in text.split(",")]
+    named = [(label.strip(), letter.strip()) for label, _, letter in terms]
     text = "".join(text.split())
     if re.fullmatch("0|[1-9][0-9]{0,18}", text) and letters.invader is not None:
         return _invaders(int(text), model)
@@ -125,7 +123,28 @@ def _from_text(text: str, model: Model) -> Start:
         if len(counts) < len(matches):
             raise InputError(f"the start {text:.60} counts one letter twice")
         return _counted(counts, text, model)
+    if "=" not in letters and all(label for label, _ in named):
+        return _among_residents(named, model)
     return _from_letters(text, model)
+
+
+def _among_residents(named: list[tuple[str, str]], model: Model) -> Start:
+    """These vertices hold these letters, and the other free ones are minus, or S."""
+    if len(dict(named)) < len(named):
+        raise InputError("the start names one vertex twice")
+    given = model.fixed | model.read_letters(dict(named), "the start")
+    if model.letters.resident is None:
+        return _from_vertices(given, model)
+    word = _counted({model.letters.resident: model.free}, "", model).state(model)
+    word[list(given)] = list(given.values())
+    return Start.of(word, model)
+
+
+def _from_vertices(given: dict[int, int], model: Model) -> Start:
+    if len(given) < model.graph.order:
+        vertex = next(v for v in range(model.graph.order) if v not in given)
+        raise InputError(f"the start gives no letter to vertex {model.graph.labels[vertex]!r}")
+    return Start.of(np.array([given[v] for v in range(len(given))]), model)
 
 
 def _from_letters(given: Iterable[object], model: Model) -> Start:

@@ -111,3 +111,20 @@ def test_only_rules_that_change_one_vertex_take_loops():
     assert model(looped, "moran-bd:2").free == model(looped, "sis:1").free == 2
     with pytest.raises(InputError, match="drop-loops"):
         model(looped, "hcr")
+
+
+def test_a_start_may_name_only_the_vertices_that_are_not_residents():
+    graph = nx.path_graph(["ann", "bo b", "cy", "S"])
+    outbreak = model(graph, "sir:1", {"cy": "R"})
+    assert str(parse_start("ann=I", outbreak)) == "ISRS"
+    assert str(parse_start("bo b = I, S=R", outbreak)) == "SIRR"
+    for text, message in (
+        ("dee=I", "not a vertex"),
+        ("ann=Q", "unknown letter"),
+        ("ann=I,ann=R", "twice"),
+        ("cy=I", "fixed at R"),
+    ):
+        with pytest.raises(InputError, match=message):
+            parse_start(text, outbreak)
+    with pytest.raises(InputError, match="no letter to vertex 'bo b'"):
+        parse_start("ann=X", model(graph, Rule({"XY": "XX"}, states="XYB")))
