@@ -67,8 +67,8 @@ Start = Annotated[
     Option(
         "--start",
         metavar="START",
-        help="minus, one, random, worst, 'all I', a count such as 3 or I=3, or a letter for each "
-        "vertex. By default, the rule's own.",
+        help="minus, one, random, worst, 'all I', a count such as 3 or I=3, VERTEX=LETTER, or a "
+        "letter for each vertex. By default, the rule's own.",
     ),
 ]
 Until = Annotated[

@@ -14,6 +14,8 @@ from contextlib import suppress
 from itertools import product
 from typing import NamedTuple, cast
 
+import numpy as np
+
 from markovkit.errors import InputError
 from markovkit.files import plain_suffix
 from markovkit.formats import graph_files
@@ -25,6 +27,7 @@ from markovkit.numbers.rationals import fraction_text
 from markovkit.process.ends import parse_end
 from markovkit.process.model import Model
 from markovkit.process.rules import Rule, as_rule
+from markovkit.process.start import parse_start
 from markovkit.simulate.streams import choose_seed
 from markovkit.sweep.jobs import Job, Letters, Settings
 from markovkit.sweep.ranges import check_job_count, expand
@@ -101,7 +104,7 @@ def plan(axes: Axes, quantity: str, reading: Reading, settings: Settings) -> lis
             "until": _text(until),
             "given": _text(given),
             "fixed": _text(fixed),
-            "positions": _positions(source.graph, rule, fixed, until, given),
+            "positions": _positions(source.graph, rule, fixed, start, until, given),
             "quantity": quantity,
             "seed": run_seed,
             "job": str(settings),
@@ -180,16 +183,21 @@ def _graph_data(graph: Graph) -> str:
     return "sha256:" + hashlib.sha256(b"%d " % graph.order + content).hexdigest()
 
 
-def _positions(graph: Graph | None, rule: Rule, fixed: Letters, *ends: str | Letters | None) -> str:
+def _positions(
+    graph: Graph | None, rule: Rule, fixed: Letters, start: str, *ends: str | Letters | None
+) -> str:
     """Of the vertices that a job names. `graph_data` has no labels, so it does not tell these."""
     ends = tuple(end for end in ends if end is not None and end not in _NAMED_ENDS)
-    if graph is not None and (fixed or ends):
+    if graph is not None and (fixed or ends or "=" in start):
         with suppress(InputError):  # the job will be refused
             model = Model(graph, rule, fixed)
             vertices = [str(model.find_vertex(label)) for label in fixed]
             for end in ends:
                 letters = parse_end(end, model).vertices
                 vertices += [f"{vertex}={rule.letters[s]}" for vertex, s in letters.items()]
+            if "=" in start and (word := parse_start(start, model).letters) is not None:
+                named = np.flatnonzero(word != rule.letters.resident)
+                vertices += [f"{vertex}={rule.letters[word[vertex]]}" for vertex in named]
             return " ".join(vertices)
     return ""
 

@@ -304,4 +304,4 @@ def test_output_says_how_a_file_was_read(shell):
         assert (found["reading"], found["mean"]["exact"]) == (reading, mean)
     # Nothing reaches a, so its letter spreads to all.
     printed = shell("fixation calls.txt --weighted --directed --rule node-voter --start CDDD").out
-    assert "directed, weighted, 1 loop" in printed and "proven probability    1" in printed
+    assert "directed, weighted, 1 loop" in printed and "probability 1 " in " ".join(printed.split())

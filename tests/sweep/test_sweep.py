@@ -151,6 +151,15 @@ def test_no_row_answers_another_question(path):
     assert len(pd.read_csv(path)) == len(questions)
 
 
+def test_a_start_that_names_a_vertex_follows_it(path):
+    # One path, with the vertex a first at its end and then in its middle.
+    for order in "abc", "bac":
+        graph = nx.path_graph(order)
+        (row,) = sweep.run(graph, path, kind="exact", rules="sir:1", starts="a=I")
+        word = "".join("I" if vertex == "a" else "S" for vertex in order)
+        assert row["exact"] == str(Process(graph, "sir:1").absorption_time(word, exact=True))
+
+
 def test_a_file_of_version_1_grows_into_version_2(path):
     shutil.copy(STORED / "sweep-1.csv", path)
     before = pd.read_csv(path, dtype=str).drop(columns="format")
