@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 MAX_STATES = 2_000_000
 _NO_ROW = "has no row; an absorbing state needs a row that leads to itself"
-_WEIGHT_NAMES = ("weight", "weights", "probability", "prob", "rate", "value")
+_WEIGHT_NAMES = ("weight", "weights", "probability", "prob", "p", "rate", "count", "value")
 
 States = Sequence[Hashable]
 

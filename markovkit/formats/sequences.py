@@ -6,6 +6,8 @@ from collections.abc import Hashable, Iterable
 from dataclasses import replace
 from itertools import chain as flatten
 from itertools import zip_longest
+from numbers import Real
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -21,8 +23,11 @@ from markovkit.chains.labels import as_integer, is_missing, respellings
 from markovkit.chains.states import shown
 from markovkit.errors import InputError
 from markovkit.files import PathLike, plain_suffix, read_text
-from markovkit.formats.sequence_columns import Choices, from_columns, in_periods, role_of
+from markovkit.formats.sequence_columns import Choices, Table, from_columns, in_periods, role_of
 from markovkit.formats.tables import is_number, open_table
+
+if TYPE_CHECKING:
+    from pandas import Index
 
 _FILE_NAME = re.compile(r".*\.(csv|tsv|txt|dat|xlsx|xlsm|gz)", re.IGNORECASE)
 _TITLE_ROWS = 10
@@ -54,7 +59,7 @@ def fit(
     choices = Choices(
         {role: name for role, name in named.items() if name is not None}, rates, period
     )
-    if period is not None and (rates or not period > 0):
+    if period is not None and (rates or not (isinstance(period, Real) and period > 0)):
         raise InputError("a period is a positive time between steps, and does not go with rates")
     is_file = isinstance(data, os.PathLike) or (isinstance(data, str) and _names_a_file(data))
     if times is not None and (is_file or hasattr(data, "columns") or rates is False):
@@ -64,13 +69,25 @@ def fit(
             return _checked(_read_file(data, choices), choices)
         except InputError as error:
             raise error if str(data) in str(error) else InputError(f"{data}: {error}") from None
-    if hasattr(data, "columns") and hasattr(data, "items"):
-        return _checked(
-            from_columns([(k, v.to_numpy()) for k, v in data.items()], choices), choices
-        )
+    if times is None and (table := _pandas_table(data, choices)):
+        return _checked(from_columns(table, choices), choices)
     if choices.headings:
         raise InputError("id, time and state name the columns of a table, and this is not one")
     return _checked(observe(data, times), choices)
+
+
+def _pandas_table(data: object, choices: Choices) -> Table:
+    """The columns of a frame. A frame's or a series' index counts if it tells sequences apart."""
+    table = []
+    if hasattr(data, "index") and hasattr(data.index, "get_level_values"):
+        index = cast("Index", data.index)
+        is_keyed = index.nlevels > 1 or not index.is_unique
+        names = [name for name in index.names if name not in (None, *getattr(data, "columns", ()))]
+        wanted = [name for name in names if is_keyed or name in choices.headings.values()]
+        table = [(name, index.get_level_values(name).to_numpy()) for name in wanted]
+    if hasattr(data, "columns") and hasattr(data, "items"):
+        return table + [(name, column.to_numpy()) for name, column in data.items()]
+    return [*table, ("state", np.asarray(data))] if table else []
 
 
 def _names_a_file(text: str) -> bool:

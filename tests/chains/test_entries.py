@@ -174,3 +174,9 @@ def test_symbolic_rates(source):
 def test_refused_rates(source, message):
     with pytest.raises(InputError, match=message):
         rates_of(source)
+
+
+@pytest.mark.parametrize("name", ["p", "count"])
+def test_an_edges_entry_may_have_a_tables_heading(name):
+    graph = nx.DiGraph([(0, 0, {name: 1}), (0, 1, {name: 3}), (1, 1, {name: 1})])
+    assert Chain(graph, normalize=True).row(0) == {0: F(1, 4), 1: F(3, 4)}

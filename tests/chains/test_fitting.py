@@ -244,3 +244,9 @@ def test_no_step_is_counted_across_a_skipped_period():
 def test_a_quantity_that_no_draw_changes_gets_no_interval():
     found = fit("aaab").interval_of(lambda chain: chain.hitting_probability("b", "a"), draws=40)
     assert found.estimate == 1 and 0.5 in found and "no interval" in repr(found)
+
+
+@pytest.mark.parametrize("keys", [["id"], ["id", "time"]])
+def test_ids_in_the_index_tell_sequences_apart(keys):
+    for data in (LONG.set_index(keys), LONG.set_index(keys)["state"]):
+        assert np.asarray(fit(data).counts).tolist() == COUNTS
