@@ -124,10 +124,10 @@ def vertex_values(
     figure.colorbar(dots, label=plain(label, 100).strip(), shrink=0.8)
     if graph.order <= _NAMED_VERTICES:
         names = [plain(name, 16) for name in graph.labels]
-        is_inside = max(map(len, names)) <= 3
-        lift = 0 if is_inside else area**0.5 / 2 + 6
         shades = np.ma.filled(dots.norm(np.ma.masked_invalid(numbers)), 1)
         for name, place, shade in zip(names, places, shades):
+            is_inside = len(name) <= 3
+            lift = 0 if is_inside else area**0.5 / 2 + 6
             text = axes.annotate(name, place, (0, lift), "data", "offset points", fontsize=8)
             text.set(ha="center", va="center", color="white" if is_inside and shade < 0.6 else "k")
             if not is_inside:

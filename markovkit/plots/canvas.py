@@ -49,7 +49,9 @@ def new_figure(
 def plain(label: object, limit: int = 80) -> str:
     """A user's label on one line, cut to `limit` characters, and never read as mathematics."""
     text = "".join(letter if letter.isprintable() else " " for letter in str(label))
-    return (text if len(text) <= limit else text[: limit - 1] + "…").replace("$", r"\$")
+    if len(text) > limit:  # long names often differ only at the end
+        text = text[: limit - limit // 3 - 1] + "…" + text[len(text) - limit // 3 :]
+    return text.replace("$", r"\$")
 
 
 def entry_text(entry: object, is_rate: bool) -> str:

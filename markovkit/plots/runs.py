@@ -41,12 +41,8 @@ def space_time(
     names: Sequence[Hashable] | None = None
     unit = "steps"
     if isinstance(states, Trajectory):
-        numbers, letters, times, names = (
-            states.numbers,
-            list(states.letters),
-            states.steps,
-            states.vertices,
-        )
+        numbers, letters = states.numbers, list(states.letters)
+        times, names = states.steps, states.vertices
         unit = "time" if states.continuous else "steps"
     elif (given := np.asarray(states)).dtype.kind == "U":
         distinct, numbers = np.unique(given, return_inverse=True)

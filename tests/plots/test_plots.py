@@ -199,3 +199,9 @@ def test_saving_is_all_or_nothing(tmp_path):
     for name, cause in (("plot.txt", "end the name"), ("missing/plot.png", "folder")):
         with pytest.raises(mk.InputError, match=cause):
             plots.save(figure, tmp_path / name)
+
+
+def test_long_names_keep_their_ends():
+    names = [f"waiting for the server, phase {phase}" for phase in (1, 2)]
+    figure = plots.matrix(mk.Chain([[0, 1], [1, 0]], names))
+    assert [label.get_text()[-1] for label in figure.axes[0].get_yticklabels()] == ["1", "2"]
