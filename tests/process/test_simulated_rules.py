@@ -358,3 +358,14 @@ def test_questions_that_a_simulation_cannot_answer(monkeypatch):
             model_of("cycle:6", Rule.vertex(lambda own, n: {"A": n["A"] / 3}, states="AB")),
             "random",
         )
+
+
+def test_a_condition_on_the_end_closed(way):
+    model = model_of("complete:4", "three letters")
+    states, matrix = generator(model)
+    moving = matrix.diagonal() < 0
+    visits = np.linalg.inv(-matrix[np.ix_(moving, moving)])
+    chances = visits @ matrix[moving, 0]  # state 0 is all X
+    start = states[moving].tolist().index([0, 1, 1, 2])
+    estimate = Simulated(model, runs=20_000, seed=1).absorption_time("XYYB", given="all X")
+    assert_near(estimate, (visits @ chances)[start] / chances[start])

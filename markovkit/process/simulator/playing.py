@@ -92,9 +92,9 @@ class Runs:
         if max_steps is not None:
             self.limit = check_time(max_steps, "max_steps", is_continuous, positive=True)
             max_time, max_work = float(self.limit), math.inf
-        has_closed = any(end.is_closed for end in (*question.ends, *question.watched))
-        if has_closed and len(question.ends) + len(question.watched) > 1:
-            raise InputError("a simulation cannot combine the end 'closed' with another end")
+        has_closed = any(end.is_closed for end in question.ends)
+        if (has_closed and len(question.ends) > 1) or any(e.is_closed for e in question.watched):
+            raise InputError("a simulation takes 'closed' neither as `given` nor with `avoid`")
         require_playable(model)
 
         self.model, self.question = model, question
