@@ -8,7 +8,8 @@ anywhere else.
 import numpy as np
 from numpy import uint64
 
-from markovkit.kernels import inlined, kernel
+from markovkit.inlining import helper
+from markovkit.kernels import kernel
 from markovkit.machine import in_parallel, require_memory
 
 AliasTable = tuple[np.ndarray, np.ndarray, uint64]
@@ -69,7 +70,7 @@ def _fill_cells(
             small, large = small - 1 + is_light, large + is_light
 
 
-@inlined
+@helper
 def scaled_draw(bits: uint64, count: uint64) -> tuple[uint64, uint64]:
     """A uniform number below `count` < 2**32 and a uniform word: the two halves of bits × count."""
     half = uint64(32)
@@ -78,7 +79,7 @@ def scaled_draw(bits: uint64, count: uint64) -> tuple[uint64, uint64]:
     ) >> half, bits * count
 
 
-@inlined
+@helper
 def draw_column(table: AliasTable, row: uint64, bits: uint64) -> uint64:
     starts, cells, width = table
     start = row * width

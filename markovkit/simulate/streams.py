@@ -11,6 +11,7 @@ import secrets
 from numpy import int64, uint64
 
 from markovkit.errors import InputError
+from markovkit.inlining import helper
 from markovkit.kernels import inlined
 
 Stream = tuple[uint64, uint64, uint64, uint64]
@@ -25,7 +26,7 @@ def choose_seed(seed: int | None) -> int:
     return int(seed)
 
 
-@inlined
+@helper
 def _scramble(word: uint64) -> uint64:
     """One step of SplitMix64, a bijection on 64-bit words."""
     word += uint64(0x9E3779B97F4A7C15)
@@ -34,7 +35,7 @@ def _scramble(word: uint64) -> uint64:
     return word ^ (word >> uint64(31))
 
 
-@inlined
+@helper
 def _rotate(word: uint64, places: int) -> uint64:
     return (word << uint64(places)) | (word >> uint64(64 - places))
 
@@ -47,7 +48,7 @@ def open_stream(seed: int, run: int) -> Stream:
     return _scramble(first ^ third), second, third, _scramble(third)
 
 
-@inlined
+@helper
 def draw_bits(stream: Stream) -> tuple[Stream, uint64]:
     """The advanced stream and 64 random bits."""
     a, b, c, d = stream
@@ -57,14 +58,14 @@ def draw_bits(stream: Stream) -> tuple[Stream, uint64]:
     return (a ^ d, b ^ c, c ^ (b << uint64(17)), _rotate(d, 45)), bits
 
 
-@inlined
+@helper
 def draw_unit(stream: Stream) -> tuple[Stream, float]:
     """The advanced stream and a uniform float in [0, 1)."""
     stream, bits = draw_bits(stream)
     return stream, int64(bits >> uint64(11)) * 2.0**-53
 
 
-@inlined
+@helper
 def draw_exponential(stream: Stream) -> tuple[Stream, float]:
     """The advanced stream and an exponential number with mean 1, which is never 0."""
     stream, bits = draw_bits(stream)

@@ -13,9 +13,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy import uint64
 
+from markovkit.inlining import helper, never_inline
 from markovkit.kernels import inlined
 from markovkit.process.simulator import lanes
-from markovkit.process.simulator.compiling import helper, never_inline
 from markovkit.process.simulator.lanes import Job, Lane
 from markovkit.simulate.alias import AliasTable, draw_column, scaled_draw
 from markovkit.simulate.streams import (
@@ -236,11 +236,7 @@ def _time_ticks(lane: Lane, batch: Batch) -> None:
 @helper
 def _draw_batch(job: Job, lane: Lane, table: ArcTable, draw: ArcDraw, batch: Batch) -> None:
     """Batches grow with the run, so that a short run wastes few draws."""
-    now, order, stream = (
-        lane.now[0],
-        uint64(len(lane.codes) - 1),
-        lanes.load_stream(lane),
-    )
+    now, order, stream = lane.now[0], uint64(len(lane.codes) - 1), lanes.load_stream(lane)
     now.position, now.drawn = 0, min(BATCH, 32 + int(now.work) // 32 * 8)
     stream = _draw_arcs(stream, draw, order, batch.arcs, uint64(now.drawn))
     if draw.lone_chance:

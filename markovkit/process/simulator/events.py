@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from markovkit.inlining import helper
 from markovkit.kernels import inlined
 from markovkit.process.simulator import lanes, vertices
 from markovkit.process.simulator.arcs import ArcTable, outcome_at
-from markovkit.process.simulator.compiling import helper
 from markovkit.process.simulator.lanes import Job, Lane
 from markovkit.process.simulator.vertices import ARCS, Neighbours, Totals, VertexRule
 from markovkit.simulate.streams import draw_exponential, draw_unit

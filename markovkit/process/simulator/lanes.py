@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from markovkit.process.simulator.compiling import helper
+from markovkit.inlining import helper
 from markovkit.process.simulator.memo import Memo, look_up
 from markovkit.simulate.sample import CUT_OFF, STUCK
 from markovkit.simulate.streams import Stream, draw_unit, open_stream

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy import uint64
 
-from markovkit.process.simulator.compiling import helper
+from markovkit.inlining import helper
 
 MOST_BYTES = 2**27
 

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy import int64, uint64
 
+from markovkit.inlining import helper, never_inline
 from markovkit.kernels import inlined
 from markovkit.prefetch import prefetch
 from markovkit.process.simulator import lanes
-from markovkit.process.simulator.compiling import helper, never_inline
 from markovkit.process.simulator.formulas import SMALLEST
 from markovkit.process.simulator.lanes import Ends, Job, Lane, Vertex
 from markovkit.process.simulator.memo import look_up
@@ -194,12 +194,8 @@ def _play_decided(
     That takes no division and no exponential. Also returns the changes and the updates of totals.
     """
     never_inline()
-    order, around, tops, bottoms = (
-        uint64(len(codes) - 1),
-        totals.around,
-        rule.tops,
-        rule.bottoms,
-    )
+    order, around = uint64(len(codes) - 1), totals.around
+    tops, bottoms = rule.tops, rule.bottoms
     changes, updates, ahead, is_large = 0, 0, stream, len(around) > 2**15
     for _ in range(_LEAD if is_large else 0):
         ahead, bits = draw_bits(ahead)
