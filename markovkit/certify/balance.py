@@ -18,10 +18,11 @@ from markovkit.numbers.wide import ZERO, add, divide, from_float, load, multiply
 
 
 class Balance:
-    """`x` holds wide numbers, and the system's states make up whole closed classes.
+    """Some multiple of each class's law is within a share `error` of x·totals.
 
     The ratios of the flow from state i to the flow back lie within 1 + [least[i], most[i]].
-    Some multiple of each class's law is within a share `error` of x·totals.
+    The error is infinite unless `x` holds wide numbers > 0, and each step from a state of the
+    system stays in it and can be taken back. So those states make up whole closed classes.
     """
 
     def __init__(self, system: FloatSystem, x: np.ndarray) -> None:
@@ -69,7 +70,9 @@ def _compare(
     for i in range(len(x)):
         if not inside[i]:
             continue
-        is_wide = 2.0**-129 < x[i, 0] < 2.0**129 and abs(x[i, 1]) <= x[i, 0] * 2.0**-52
+        high, low, step = load(x, i)
+        is_wide = 2.0**-129 < high < 2.0**129 and abs(low) <= high * 2.0**-52
+        is_wide &= abs(step) < 2.0**40 and step == np.floor(step)
         _gather(rows, i, there)
         _gather(columns, i, back)
         for entry in range(rows[0][i], rows[0][i + 1]):

@@ -1,4 +1,4 @@
-"""Exact solutions of A x = b in whole numbers: a check, and lifting from guesses (Lemma 8).
+"""Exact solutions of A x = b in whole numbers, each checked or lifted from guesses (Lemma 8).
 
 Lifting (Wan, 2006) rounds each guess to whole multiples of a power of two, a digit, and goes on
 with the exact residual. An M-matrix's determinant is at most the product L of its diagonal.
@@ -7,19 +7,82 @@ answer, even where only one entry is kept.
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
+from fractions import Fraction
 
 import numpy as np
-from flint import fmpz
+from flint import fmpq, fmpz
 
 from markovkit.certify.residual import Candidate, magnitude, relative_error
 from markovkit.errors import PrecisionError
+from markovkit.matrix.weights import Weights
+from markovkit.numbers.rationals import from_flint, to_flint
+
+Rows = list[dict[int, int]]
 
 Solution = tuple[list[fmpz], fmpz]
 """Numerators, and their common denominator."""
 
 
-def check_solution(rows: Sequence[Mapping[int, int]], b: Sequence[fmpz], x: Solution) -> None:
+class ExactEquations:
+    """(I − Q)x = rhs on the mask `inside`, or x(I − Q) = rhs if `left`. No rhs means ones.
+
+    `rows` are those of A, or its columns if `left`, in the smallest whole numbers. `known` holds
+    the entries of A's solution that have been proved.
+    """
+
+    def __init__(
+        self, weights: Weights, inside: np.ndarray, rhs: Sequence[Fraction | int] | None, left: bool
+    ) -> None:
+        self.rows: dict[int, dict[int, int]] = {i: {} for i in np.flatnonzero(inside).tolist()}
+        self.known: dict[int, fmpq] = {}
+        self._rhs, self._left, self._totals = rhs, left, {}
+        for i in self.rows:
+            row = weights.whole_row(i)
+            total = sum(row.values())
+            row.pop(i, None)
+            common = math.gcd(*row.values())
+            self._totals[i] = fmpq(total, common)
+            self.rows[i][i] = sum(row.values()) // common
+            for j, weight in row.items():
+                if j in self.rows:
+                    self.rows[j if left else i][i if left else j] = -weight // common
+
+    def solve_block(self, block: list[int], wanted: list[int], solver: "BlockSolver") -> None:
+        """Find the `wanted` entries of a block. All others that its rows name must be known."""
+        place = {state: k for k, state in enumerate(block)}
+        rows, b = [], []
+        for i in block:
+            row = self.rows[i].items()
+            rows.append({place[j]: entry for j, entry in row if j in place})
+            given = fmpq(1) if self._rhs is None else to_flint(self._rhs[i])
+            inflow = sum(entry * self.known[j] for j, entry in row if j not in place)
+            b.append((given if self._left else given * self._totals[i]) - inflow)
+        self.known.update(zip(wanted, _proved(rows, b, [place[i] for i in wanted], solver)))
+
+    def answer(self, i: int) -> Fraction:
+        if i not in self.rows:
+            return Fraction(0)
+        return from_flint(self.known[i] * self._totals[i] if self._left else self.known[i])
+
+
+def _proved(rows: Rows, b: list[fmpq], at: list[int], solver: "BlockSolver") -> list[fmpq]:
+    if len(rows) == 1:
+        return [b[0] / rows[0][0]]
+    scale = fmpz(1)
+    for value in b:
+        if scale % value.q:
+            scale = scale.lcm(value.q)
+    whole = [value.p * (scale // value.q) for value in b]
+    found = solver(rows, whole, at)
+    numerators, denominator = x = found.solution() if isinstance(found, Lifting) else found
+    if not isinstance(found, Lifting) or len(at) == len(rows):
+        check_solution(rows, whole, x)
+        numerators = [numerators[k] for k in at]
+    return [fmpq(numerator, denominator * scale) for numerator in numerators]
+
+
+def check_solution(rows: Rows, b: Sequence[fmpz], x: Solution) -> None:
     numerators, denominator = x
     for row, value in zip(rows, b, strict=True):
         total = sum(entry * numerators[j] for j, entry in row.items())
@@ -28,10 +91,13 @@ def check_solution(rows: Sequence[Mapping[int, int]], b: Sequence[fmpz], x: Solu
 
 
 class Lifting:
-    """The digits of (A⁻¹b)[at]. `ones` is a rough solution of A x = 1, with every row inside."""
+    """The digits of (A⁻¹b)[at]. `ones` is a rough solution of A x = 1."""
 
     def __init__(self, ones: Candidate, b: Sequence[fmpz], at: list[int]) -> None:
         self._matrix = matrix = ones.matrix
+        numbers = np.append(matrix.values, matrix.diagonal)
+        if (numbers % 1).any() or matrix.diagonal_low.any() or not matrix.inside.all():
+            raise ValueError("lifting needs a matrix of whole numbers, with every row inside")
         if not ((ones.b == 1).all() and relative_error(ones, ones) < 1):
             raise PrecisionError("the system is too ill-conditioned for floating point")
         sums = np.empty(matrix.size)
@@ -77,6 +143,10 @@ class Lifting:
         if self.missing_bits > 0:
             raise PrecisionError("too few digits are known")
         return nearest_fractions(_join(self._digits)[0], self._scale, self._limit_bits)
+
+
+BlockSolver = Callable[[Rows, list[fmpz], list[int]], Solution | Lifting]
+"""(rows, b, at) → a guess at the whole solution, or a finished lifting of its entries `at`."""
 
 
 def _join(digits: list[tuple[np.ndarray, int]]) -> tuple[np.ndarray, int]:

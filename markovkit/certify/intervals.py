@@ -1,11 +1,13 @@
 """Bounds that follow from other bounds by interval arithmetic alone."""
 
 import math
+from collections.abc import Callable
 from fractions import Fraction
 from typing import Protocol
 
 import numpy as np
 
+from markovkit.matrix.structure import Partition
 from markovkit.matrix.weights import Weights
 from markovkit.numbers.bounds import Bounds
 from markovkit.numbers.bounds_array import BoundsArray
@@ -33,9 +35,28 @@ def split_at_trap(
     x[trap] is what one excursion from there gathers, over its chance to leave the system, and
     x = direct + x[trap]·through. Nothing is subtracted, however small that chance is.
     """
+    if not inside[trap]:
+        raise ValueError("the trap must be a state of the system")
     here, outside = BoundsArray(np.arange(weights.size) == trap), BoundsArray(~inside)
     escape = weights.step(solve(weights.step(outside)) + outside)[[trap]]
     direct = solve(rhs, left=left)
     through = solve(weights.step(here, left), left=left) + here
     gathered = rhs[[trap]] + weights.step(direct, left)[[trap]]
     return direct + through * (gathered / escape)
+
+
+def visits_between_pins(
+    weights: Weights, classes: Partition, pins: np.ndarray, solver: Callable[[np.ndarray], Solve]
+) -> BoundsArray:
+    """The mean visits to each state between two visits to its closed class's pin (Lemma 21).
+
+    `solver` gives the solve on a mask of states.
+    """
+    if not np.array_equal(classes.block[pins], np.arange(classes.count)):
+        raise ValueError("each class needs one pin of its own")
+    is_pin = np.zeros(weights.size, bool)
+    is_pin[pins] = True
+    solve = solver((classes.block >= 0) & ~is_pin)
+    visits = solve(weights.step(BoundsArray(is_pin), left=True), left=True)
+    visits[pins] = BoundsArray([1])
+    return visits

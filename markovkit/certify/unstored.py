@@ -22,6 +22,7 @@ class Expansion:
 
     def __init__(self, matrix: Unstored, inside: np.ndarray, rhs: Source, at: Index) -> None:
         self._matrix, self._outside, self._at = matrix, ~inside, at
+        self._is_times = rhs is None
         self.x, self._sizes = np.zeros((2, len(inside[at])))  # the sum of each |x| so far
         self.residual, self.lost = np.zeros(matrix.size), 0.0
         if isinstance(rhs, np.ndarray):
@@ -53,8 +54,16 @@ class Expansion:
 
         `times` bounds A⁻¹·totals at the same states. It is None if b is the totals.
         """
+        if times is None and not self._is_times:
+            return math.inf
         if not ((self.x > 0) | self._outside[self._at]).all():
             return math.inf
         spread = 1 if times is None else largest_ratio(times.floats()[1], self.x)
         summing = largest_ratio(self._sizes, self.x)  # roundings of x; b took three more
         return allowance(summing + 3, (self.imbalance + self.lost) * spread)
+
+    def enclose(self, times: BoundsArray | None) -> BoundsArray:
+        """Bounds on (A⁻¹b)[at]."""
+        if (error := self.error(times)) == math.inf:
+            raise PrecisionError("the residual is too large")
+        return BoundsArray(self.x).widened(error)

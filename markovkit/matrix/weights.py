@@ -99,6 +99,9 @@ class Weights:
     @cached_property
     def rounded(self) -> Rounded:
         indptr, indices, values = self.indptr, self.indices, self.values
+        limit = 2**53 if values.dtype.kind in "iu" else math.inf
+        if not 0 < values.min() <= (largest := values.max()) < limit:
+            raise ValueError("weights must be positive and finite, and NumPy integers below 2**53")
         if values.dtype == object:
             cuts = np.array([value.bit_length() - 106 for value in values.tolist()], dtype=object)
             leading = values << 106 >> (cuts + 106)
@@ -106,7 +109,7 @@ class Weights:
             counts = np.count_nonzero(parts, axis=1)
             indptr, indices = np.append(0, counts.cumsum())[indptr], indices.repeat(counts)
             values, scales = parts[parts > 0], cuts.astype(np.int64).repeat(counts)
-        elif values.dtype.kind != "f" or values.max() < 2.0**900:  # so that no row's sum overflows
+        elif float(largest) < 2.0**900:  # so that no row's sum overflows
             return Rounded(indptr, indices, values, np.zeros(0, np.int64), values, True)
         else:
             scales = np.zeros(len(values), np.int64)

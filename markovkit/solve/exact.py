@@ -12,24 +12,21 @@ from functools import partial
 from graphlib import TopologicalSorter
 
 import numpy as np
-from flint import fmpq, fmpz, fmpz_mat
+from flint import fmpz, fmpz_mat
 
 from markovkit import progress
-from markovkit.certify.exact import Lifting, Solution, check_solution
+from markovkit.certify.exact import ExactEquations, Lifting, Rows, Solution
 from markovkit.certify.residual import Candidate
 from markovkit.errors import PrecisionError, TooLargeError
 from markovkit.machine import require_memory
 from markovkit.matrix.sparse import SparseMatrix
 from markovkit.matrix.weights import Weights
-from markovkit.numbers.rationals import from_flint, to_flint
 from markovkit.solve import direct
 from markovkit.solve.forecast import timed_task
 from markovkit.solve.iteration import Guess, iterative
 from markovkit.solve.refinement import rough_solution
 from markovkit.solve.ring_elimination import BOUNDS_INSTEAD, require_room_to_grow, solve_over_ring
 from markovkit.solve.sweeps import sweep
-
-Rows = list[dict[int, int]]
 
 _NARROW = 6
 _MAX_DENSE_WORK = 2e12  # states² × bits of the determinant
@@ -54,47 +51,14 @@ def solve_exact(
     left: bool,
 ) -> list[Fraction]:
     require_memory(300 * len(weights.indices), "an exact solve", BOUNDS_INSTEAD)
-    states = np.flatnonzero(inside).tolist()
-    equations, totals = _equations(weights, states, left)
-    given = {i: fmpq(1) if rhs is None else to_flint(rhs[i]) for i in states}
-    known: dict[int, fmpq] = {}
-    blocks = _blocks(equations, [i for i in at if inside[i]])
+    equations = ExactEquations(weights, inside, rhs, left)
+    blocks = _blocks(equations.rows, [i for i in at if inside[i]])
     with progress.task("solving exactly", len(blocks)) as advance:
         for done, (block, wanted) in enumerate(blocks, 1):
-            place = {state: k for k, state in enumerate(block)}
-            rows, b = [], []
-            for i in block:
-                rows.append({place[j]: entry for j, entry in equations[i].items() if j in place})
-                inflow = sum(
-                    entry * known[j] for j, entry in equations[i].items() if j not in place
-                )
-                b.append((given[i] if left else given[i] * totals[i]) - inflow)
-            known.update(zip(wanted, _solve_block(rows, b, [place[i] for i in wanted])))
-            require_room_to_grow(2 * known[wanted[0]].height_bits(), done, len(blocks))
+            equations.solve_block(block, wanted, _solve_whole)
+            require_room_to_grow(2 * equations.known[wanted[0]].height_bits(), done, len(blocks))
             advance(1)
-    return [
-        from_flint(known[i] * totals[i] if left else known[i]) if i in known else Fraction(0)
-        for i in at
-    ]
-
-
-def _equations(
-    weights: Weights, states: list[int], left: bool
-) -> tuple[dict[int, dict[int, int]], dict[int, fmpq]]:
-    """The rows (or columns) of diag(totals)·(I − Q), in the smallest whole numbers."""
-    equations: dict[int, dict[int, int]] = {i: {} for i in states}
-    totals = {}
-    for i in states:
-        row = weights.whole_row(i)
-        total = sum(row.values())
-        row.pop(i, None)
-        common = math.gcd(*row.values())
-        totals[i] = fmpq(total, common)
-        equations[i][i] = sum(row.values()) // common
-        for j, weight in row.items():
-            if j in equations:
-                equations[j if left else i][i if left else j] = -weight // common
-    return equations, totals
+    return [equations.answer(i) for i in at]
 
 
 def _blocks(
@@ -139,30 +103,16 @@ def _better_order(block: list[int], equations: dict[int, dict[int, int]]) -> lis
     return min(sorted(block), sorted(block, reverse=True), block, key=envelope)
 
 
-def _solve_block(rows: Rows, b: list[fmpq], at: list[int]) -> list[fmpq]:
-    if len(rows) == 1:
-        return [b[0] / rows[0][0]]
-    scale = fmpz(1)
-    for value in b:
-        if scale % value.q:
-            scale = scale.lcm(value.q)
-    whole = [value.p * (scale // value.q) for value in b]
-    numerators, denominator = solution = _solve_whole(rows, whole, at)
-    if len(at) == len(rows):
-        check_solution(rows, whole, solution)
-    return [fmpq(numerator, denominator * scale) for numerator in numerators]
-
-
-def _solve_whole(rows: Rows, b: list[fmpz], at: list[int]) -> Solution:
+def _solve_whole(rows: Rows, b: list[fmpz], at: list[int]) -> Solution | Lifting:
     if sum(i - min(row) for i, row in enumerate(rows)) <= _NARROW * len(rows):
-        return solve_over_ring([{j: fmpz(a) for j, a in row.items()} for row in rows], b, at)
+        return solve_over_ring([{j: fmpz(a) for j, a in row.items()} for row in rows], b)
     if len(rows) > 40 and max(row[i] for i, row in enumerate(rows)) < 2**32:
         with suppress(PrecisionError):
             return _lifted(rows, b, at)
-    return _dense(rows, b, at)
+    return _dense(rows, b)
 
 
-def _lifted(rows: Rows, b: list[fmpz], at: list[int]) -> Solution:
+def _lifted(rows: Rows, b: list[fmpz], at: list[int]) -> Lifting:
     diagonal = np.array([row[i] for i, row in enumerate(rows)], np.float64)
     require_exact_size(len(rows), sum(map(len, rows)), 2 ** np.log2(diagonal).mean())
     others = [[(j, -entry) for j, entry in row.items() if j != i] for i, row in enumerate(rows)]
@@ -187,7 +137,7 @@ def _lifted(rows: Rows, b: list[fmpz], at: list[int]) -> Solution:
     return _lift(matrix, b, at, direct.as_guess(factors, left=False))
 
 
-def _lift(matrix: SparseMatrix, b: list[fmpz], at: list[int], guess: Guess) -> Solution:
+def _lift(matrix: SparseMatrix, b: list[fmpz], at: list[int], guess: Guess) -> Lifting:
     lifting = Lifting(rough_solution(Candidate(matrix, np.ones(matrix.size)), guess), b, at)
     require_memory(len(at) * lifting.missing_bits, "the exact answer", BOUNDS_INSTEAD)
     idle = 0
@@ -197,10 +147,10 @@ def _lift(matrix: SparseMatrix, b: list[fmpz], at: list[int], guess: Guess) -> S
             idle = idle + 1 if bits < 4 else 0
             if idle == 3:
                 raise PrecisionError("the system is too ill-conditioned for floating point")
-    return lifting.solution()
+    return lifting
 
 
-def _dense(rows: Rows, b: list[fmpz], at: list[int]) -> Solution:
+def _dense(rows: Rows, b: list[fmpz]) -> Solution:
     size = len(rows)
     if size**2 * sum(row[i].bit_length() for i, row in enumerate(rows)) > _MAX_DENSE_WORK:
         raise TooLargeError(
@@ -213,4 +163,4 @@ def _dense(rows: Rows, b: list[fmpz], at: list[int]) -> Solution:
             matrix[i, j] = entry
     solution = matrix.solve(fmpz_mat(size, 1, b))
     numerators, denominator = solution.numer_denom()  # type: ignore[attr-defined]
-    return [numerators[i, 0] for i in at], denominator
+    return numerators.entries(), denominator

@@ -5,10 +5,12 @@ makes that system stiff, so the pin is a likely state.
 """
 
 import math
+from functools import partial
 
 import numpy as np
 
 from markovkit.certify.balance import Balance
+from markovkit.certify.intervals import Solve, visits_between_pins
 from markovkit.certify.residual import FloatSystem
 from markovkit.errors import PrecisionError
 from markovkit.kernels import inlined, kernel
@@ -35,23 +37,21 @@ def stationary_visits(weights: Weights, classes: Partition, rtol: float = RTOL) 
     law = _by_balance(weights, inside, classes.firsts[classes.sizes > 1], rtol)
     if law is not None and law.width() <= rtol:
         log.info("detailed balance proved its bounds on %s states", f"{inside.sum():,}")
-        pins = members & ~inside
-    else:
-        pins = np.zeros(weights.size, bool)
-        pins[likely_states(weights, classes)] = True
-        entering = weights.step(BoundsArray(pins), left=True)
-        system = System(weights, members & ~pins, is_positive=True)
-        try:
-            law = system.solve(entering, left=True, rtol=rtol)
-        except PrecisionError:
-            if law is None:
-                raise
-            enough = 10.0 ** math.ceil(math.log10(10 * law.width()))
-            raise PrecisionError(
-                f"this chain is so slow that its stationary law needs rtol={enough:g} or more"
-            ) from None
-    law[pins] = BoundsArray([1])
-    return law
+        law[members & ~inside] = BoundsArray([1])
+        return law
+
+    def solver(unpinned: np.ndarray) -> Solve:
+        return partial(System(weights, unpinned, is_positive=True).solve, rtol=rtol)
+
+    try:
+        return visits_between_pins(weights, classes, likely_states(weights, classes), solver)
+    except PrecisionError:
+        if law is None:
+            raise
+        enough = 10.0 ** math.ceil(math.log10(10 * law.width()))
+        raise PrecisionError(
+            f"this chain is so slow that its stationary law needs rtol={enough:g} or more"
+        ) from None
 
 
 def _by_balance(

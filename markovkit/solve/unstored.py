@@ -38,7 +38,7 @@ def solve_unstored(
             raise PrecisionError("the chain is too slow for iteration on an unstored matrix")
         elif has_room and gain < 0.002 / tolerance:
             is_single = False
-    return BoundsArray(x.x).widened(error)
+    return x.enclose(times)
 
 
 def _improve(

@@ -2,6 +2,7 @@
 
 import math
 import random
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
@@ -13,7 +14,7 @@ from markovkit.certify import kemeny
 from markovkit.certify.balance import Balance
 from markovkit.certify.elimination import Elimination
 from markovkit.certify.exact import Lifting, check_solution, nearest_fractions
-from markovkit.certify.intervals import for_whole_range
+from markovkit.certify.intervals import for_whole_range, split_at_trap, visits_between_pins
 from markovkit.certify.residual import (
     Candidate,
     Equations,
@@ -23,6 +24,7 @@ from markovkit.certify.residual import (
 )
 from markovkit.certify.unstored import Expansion
 from markovkit.matrix.sparse import SparseMatrix
+from markovkit.matrix.structure import Structure
 from markovkit.matrix.weights import Weights, _flows
 from markovkit.numbers import wide, wide_arrays
 from markovkit.numbers.bounds_array import BoundsArray
@@ -150,6 +152,23 @@ def test_weights_beyond_floats_are_not_solved_in_floats():
         FloatSystem(weights, np.array([True, False]))
 
 
+@pytest.mark.parametrize("weight", [-1.0, 0.0, np.nan, np.inf, np.uint64(2**53 + 1)])
+def test_weights_that_the_lemmas_do_not_cover_are_refused(weight):
+    values = np.array([weight, 2, 1], type(weight))
+    weights = Weights(np.array([0, 2, 3]), np.int32([0, 1, 1]), values)
+    with pytest.raises(ValueError, match="positive"):
+        System(weights, np.array([True, False])).solve()
+
+
+def test_a_trap_must_be_inside_and_each_class_needs_one_pin():
+    weights = Weights.from_rows([{1: 1}, {0: 1}, {3: 1}, {2: 1}])
+    classes, first = Structure(weights).classes(), np.arange(4) == 0
+    with pytest.raises(ValueError, match="trap"):
+        split_at_trap(weights, first, 1, None, BoundsArray(first), False)
+    with pytest.raises(ValueError, match="pin"):
+        visits_between_pins(weights, classes, np.array([0, 1]), None)
+
+
 def test_a_wide_right_hand_side_widens_the_solution():
     solution = for_whole_range(BoundsArray([6.0]), BoundsArray([1.0], [2.0]))[0]
     assert 3 in solution
@@ -226,6 +245,13 @@ def test_an_expansion_allows_for_rounded_totals():
     assert is_within(np.array([Fraction(2)]), x.x, x.error(None))
 
 
+def test_an_expansion_for_a_given_right_hand_side_needs_the_times():
+    x = expanded(Leak(), BoundsArray([1e-3] * 3), [1e-4])
+    assert x.error(BoundsArray([2.0])) > 1
+    with pytest.raises(PrecisionError):
+        x.enclose(None)
+
+
 def test_an_expansion_ignores_a_guess_outside_and_refuses_one_out_of_range():
     assert expanded(Leak(), None, [2.0]).error(None) < 1e-15
     assert expanded(Leak(), None, [-2.0]).error(None) == math.inf
@@ -281,6 +307,12 @@ def test_balance_refuses_a_one_way_step_and_a_malformed_guess():
     assert balance_of(np.roll(np.eye(3), 1, axis=1), np.ones(3))[0].error == math.inf
     system = FloatSystem(as_weights(np.ones((2, 2))), np.ones(2, bool))
     assert Balance(system, np.array([[1.0, 0, 0], [1.1, -0.1, 0]])).error == math.inf
+    assert Balance(system, np.array([[1.0, 0, 0.5], [1.0, 0, 0.5]])).error == math.inf
+
+
+def test_balance_refuses_states_that_are_not_closed():
+    system = FloatSystem(as_weights(np.ones((3, 3))), np.arange(3) < 2)
+    assert Balance(system, wide_arrays.from_floats(np.ones(3))).error == math.inf
 
 
 # Kemeny's constant
@@ -355,15 +387,24 @@ def test_lifting_needs_a_bound_on_the_inverse_and_a_digit_that_fits():
         Lifting(ones, [1] * SIZE, [0])
 
 
+def test_lifting_needs_whole_numbers():
+    ones, _ = lifting_problem()
+    halves = Candidate(replace(ones.matrix, diagonal=ones.matrix.diagonal + 0.5), ones.b)
+    halves.add(ones.high)
+    with pytest.raises(ValueError, match="whole"):
+        Lifting(halves, [1] * SIZE, [0])
+
+
 def test_nearest_fractions_share_their_denominator():
     values = [Fraction(-5, 7), Fraction(3), Fraction(0), Fraction(22, 21), Fraction(1, 3)]
     rough = [math.floor(value * 2**20) + 1 for value in values]
     assert nearest_fractions(rough, 20, 5) == ([-15, 63, 0, 22, 7], 21)
 
 
-def test_a_whole_exact_solution_is_checked(monkeypatch):
+@pytest.mark.parametrize("at", [None, [0]])
+def test_an_exact_solution_is_checked_however_little_is_asked(monkeypatch, at):
     check_solution([{0: 2, 1: -1}, {0: -1, 1: 2}], [1, 0], ([2, 1], 3))
     monkeypatch.setattr(exact, "solve_over_ring", lambda *_: ([fmpz(2), fmpz(1)], fmpz(3)))
     walk = Weights.from_rows([{0: 1, 1: 1}, {0: 1, 2: 1}, {2: 1}])
     with pytest.raises(PrecisionError, match="check"):
-        System(walk, np.array([True, True, False])).solve_exact()
+        System(walk, np.array([True, True, False])).solve_exact(at=at)
