@@ -13,6 +13,7 @@ from markovkit.solve.direct import banded_order, inner_weights
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
+SMALL = 250  # states; dense LU takes a millisecond, so looking for better would only compile more
 _BANDED = 100  # a wider band in the given order is not measured
 _STATES, _ENTRIES = 4096, 100_000  # where the short search stops
 _MAX_COPIED = 5 * 10**7  # entries; past this there is no room for a second copy of the matrix
@@ -33,23 +34,30 @@ class Features:
         band = _bandwidth(weights.indptr, weights.indices, inside)
         self.band = self.width = band if band <= _BANDED else math.inf
         self.can_copy, self.is_surveyed = self.entries <= _MAX_COPIED, False
+        self.is_deep = self.is_tree = self.is_split = self.is_lattice = False
+        self._patience = 16.0  # how many surveys' worth of time may go by without one
+        if self.states > SMALL:
+            self._glance()
+
+    def _glance(self) -> None:
+        indptr, indices, inside = self._weights.indptr, self._weights.indices, self._inside
         root = self.order[self.states // 2]
-        found, depth, is_tree, is_cut_short = _explore(
-            weights.indptr, weights.indices, inside, root
-        )
+        found, depth, is_tree, is_cut_short = _explore(indptr, indices, inside, root)
         self.is_deep = depth > 10  # many steps reach few states
-        # How many surveys' worth of time may go by without one: less for a band than for a cube.
+        # A band is worth surveying sooner than a cube.
         self._patience = min(3 * found / depth**2 + 0.3, 16) if is_cut_short else 16
         self.is_tree = is_tree and found > 20
         self.is_split = not is_cut_short and 2 * found < self.states  # into many blocks, it seems
         sample = self.order[:: self.states // 20 + 1]
-        self.is_lattice = self.is_deep and _is_two_way(weights.indptr, weights.indices, sample)
+        self.is_lattice = self.is_deep and _is_two_way(indptr, indices, sample)
 
     def __str__(self) -> str:
         words = [f"{self.states:,} states", f"{self.entries:,} entries"]
         if self.width < math.inf:
             words.append(f"bandwidth {self.width:,}")
-        return ", ".join([*words, "deep" if self.is_deep else "shallow"])
+        if self.is_deep:
+            words.append("deep")
+        return ", ".join(words)
 
     def is_worth_surveying(self, seconds: float) -> bool:
         """Before a method that takes so long?"""

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from markovkit import progress
-from markovkit.solve.plan import log
+from markovkit.solve.plan import LONG, log
 
-TRIAL, LONG = 2.0, 60.0  # seconds: before the pace is trusted, and of a job worth a warning
+TRIAL = 2.0  # seconds before the pace is trusted
 
 
 @contextmanager

@@ -15,7 +15,7 @@ from markovkit.matrix.sparse import SparseMatrix
 from markovkit.matrix.structure import Structure
 from markovkit.numbers.bounds_array import BoundsArray, Index
 from markovkit.solve import direct
-from markovkit.solve.features import Features
+from markovkit.solve.features import SMALL, Features
 from markovkit.solve.iteration import Guess, Pace, iterative
 from markovkit.solve.multigrid import Multigrid
 from markovkit.solve.plan import Method, Plan, Solver
@@ -26,6 +26,7 @@ from markovkit.solve.sweeps import merged, sweep
 MAX_SECONDS = 600  # for a factorisation
 _OPERATION = 1e-8  # seconds, in elimination
 _MAX_TRAPS = 3
+_MAX_WELLS = 200  # separate peaks of the flow; a few traps among more would change nothing
 _BLOCK = 1000  # states; a larger block would fill in
 
 Guesser = Callable[[SparseMatrix, bool], Guess]
@@ -62,7 +63,15 @@ def _pace(plan: Plan, weight: int, may_last: bool, doubt: int = 0) -> Pace:
 
 def _sweeping(plan: Plan, matrix: SparseMatrix, left: bool) -> Guess:
     pace = _pace(plan, 1, may_last=plan.depth == 0, doubt=70 if plan.features.is_deep else 0)
-    return iterative(partial(sweep, merged(matrix), not left), pace)
+    iterate = iterative(partial(sweep, merged(matrix), not left), pace)
+
+    def guess(b: np.ndarray, tolerance: float, scale: np.ndarray | None) -> np.ndarray:
+        x = iterate(b, tolerance, scale)
+        if np.abs(x).min(initial=1, where=x != 0) < 1e-290:  # underflow may defeat every round
+            plan.expect(500 * plan.features.iteration)
+        return x
+
+    return guess
 
 
 def _iteration(plan: Plan) -> Solver:
@@ -131,11 +140,8 @@ def _sparse_elimination(plan: Plan) -> Solver:
     return _by_elimination(plan, np.flatnonzero(plan.inside)[order], MAX_SECONDS)
 
 
-def _trap(plan: Plan) -> Solver:
-    """A metastable chain keeps returning to one state. Stopped there, it may be fast."""
-    if plan.depth == _MAX_TRAPS or plan.features.states == 1:
-        raise PrecisionError("there are too many traps")
-    require_memory(120 * plan.features.entries, "this slow chain", "Simulate instead.")
+def _busiest_state(plan: Plan) -> int:
+    """The state with the most flow after a short run from everywhere, if it may be a trap."""
     backward, mass = plan.floats.matrix.transposed, plan.inside.astype(np.float64)
     with np.errstate(all="ignore"):
         for _ in range(40):
@@ -143,9 +149,23 @@ def _trap(plan: Plan) -> Solver:
             mass /= mass.max() or 1
         flow, leak = np.where(plan.inside, mass * backward.diagonal, -1), np.empty(len(mass))
         backward.apply(mass, leak)
-    trap = int(flow.argmax())
-    if flow[trap] < 1000 * leak.sum():  # the chain leaves nearly as often as it returns
+    busiest = int(flow.argmax())
+    is_busy = flow > flow[busiest] / 1000
+    if _MAX_WELLS < np.count_nonzero(is_busy) < plan.features.states / 2:
+        peaks = Structure(plan.weights, ~is_busy, np.flatnonzero(is_busy)).component[is_busy]
+        if len(np.unique(peaks)) > _MAX_WELLS:
+            raise PrecisionError("there are too many traps")
+    if flow[busiest] < 1000 * leak.sum():  # the chain leaves nearly as often as it returns
         plan.expect(2000 * plan.features.iteration)
+    return busiest
+
+
+def _trap(plan: Plan) -> Solver:
+    """A metastable chain keeps returning to one state. Stopped there, it may be fast."""
+    if plan.depth == _MAX_TRAPS or plan.features.states == 1:
+        raise PrecisionError("there are too many traps")
+    require_memory(120 * plan.features.entries, "this slow chain", "Simulate instead.")
+    trap = _busiest_state(plan)
     others = plan.inside & (np.arange(plan.weights.size) != trap)
     inner = Plan(plan.weights, others, METHODS, plan)
 
@@ -183,6 +203,8 @@ def _multigrid_seconds(f: Features) -> float:
 
 
 def _dense_seconds(f: Features) -> float:
+    if f.states <= SMALL and f.band > 2:  # elimination is as quick on a narrower band, and sure
+        return 0
     return _within_limit(1e-4 + 1e-11 * f.states**3 + 5e-9 * f.states**2)
 
 

@@ -22,6 +22,7 @@ from markovkit.numbers.bounds_array import BoundsArray, Index
 from markovkit.solve.features import Features
 
 log = logging.getLogger("markovkit.solve")
+LONG = 60.0  # seconds; a longer job is announced
 
 Solver = Callable[[BoundsArray | None, Index, bool, float], BoundsArray]
 """(rhs, at, left, rtol) → bounds on the solution for the upper ends of rhs."""
@@ -116,4 +117,6 @@ class Plan:
         if self._outer:
             self._outer.expect(seconds)
         log.info("%s looks cheapest, at %.2g s, for %s", self.method.name, seconds, self.features)
+        if (own := self.method.cost(self.features)) > LONG:
+            log.warning("This chain needs %s, for about %d min.", self.method.name, round(own / 60))
         return True

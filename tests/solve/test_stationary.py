@@ -13,7 +13,7 @@ from markovkit.matrix.structure import Structure
 from markovkit.matrix.weights import Weights
 from markovkit.numbers.bounds_array import BoundsArray
 from markovkit.numbers.rationals import from_flint, to_flint
-from markovkit.solve import System, stationary, stationary_visits, system
+from markovkit.solve import System, methods, stationary, stationary_visits, system
 from markovkit.solve.plan import Method
 
 
@@ -77,6 +77,17 @@ def test_a_refusal_names_a_tolerance_that_works(monkeypatch):
     assert law_of(as_weights(matrix), 1e-6 / 4).width() < 1e-6
 
 
+def test_many_wells_are_not_trapped_one_by_one(monkeypatch, caplog):
+    monkeypatch.setattr(methods, "_MAX_WELLS", 20)
+    caplog.set_level("INFO", "markovkit.solve")
+    matrix, depths = metropolis(14)
+    inside = (depths < 80) | (np.arange(len(depths)) % 20 > 0)
+    with pytest.raises(PrecisionError):
+        System(as_weights(matrix), inside, "trap").solve()
+    assert "too many traps" in caplog.text
+    assert "iteration" not in caplog.text
+
+
 def flooded_queues(room):
     """The first of two queues in a row is nearly always full, so state 0 is very rare."""
     same, up = sparse.eye_array(room), sparse.eye_array(room, k=1)
@@ -100,6 +111,12 @@ def test_a_solution_beyond_floats_is_rescaled(method, left):
     truth = System(weights, inside, "banded elimination").solve(rhs, left=left)
     assert truth.log2()[inside].min() < -1100
     assert all(truth[i].lower in bounds[i] or bounds[i].lower in truth[i] for i in states[::7])
+
+
+def test_iteration_gives_way_as_soon_as_it_underflows(caplog):
+    caplog.set_level("INFO", "markovkit.solve")
+    assert law_of(flooded_queues(150)).width() < 2.1e-9
+    assert "iteration failed" not in caplog.text
 
 
 def test_kemeny_s_constant_of_a_slow_dense_chain():

@@ -1,6 +1,7 @@
 import itertools
 import os
 import random
+from dataclasses import replace
 from fractions import Fraction
 from types import SimpleNamespace
 
@@ -13,8 +14,8 @@ from markovkit.matrix import sparse
 from markovkit.matrix.weights import Weights
 from markovkit.numbers.bounds_array import BoundsArray
 from markovkit.numbers.rationals import from_flint, to_flint
-from markovkit.solve import System, forecast, require_exact_size
-from markovkit.solve.methods import METHODS
+from markovkit.solve import System, features, forecast, require_exact_size, system
+from markovkit.solve.methods import METHODS, only
 
 # A quick slice by default; MARKOVKIT_STRESS=10000 runs the whole hunt for a false bound.
 CHAINS = int(os.environ.get("MARKOVKIT_STRESS", 150))
@@ -190,6 +191,20 @@ def test_a_solve_says_which_method_ran_and_why(caplog):
     assert system.plan.method.name == "banded elimination"
     assert "banded elimination looks cheapest" in caplog.text
     assert "5,000 states" in caplog.text
+
+
+def test_a_small_system_goes_straight_to_dense_lu(monkeypatch):
+    """Each look at its pattern would be one more kernel to compile."""
+    monkeypatch.delattr(features.Features, "_glance")
+    system = absorbing_last(Weights.from_rows([dict.fromkeys(range(201), 1)] * 201))
+    assert 201 in system.solve()[0]
+    assert system.plan.method.name == "dense LU"
+
+
+def test_a_long_factorisation_is_announced(monkeypatch, caplog):
+    monkeypatch.setattr(system, "METHODS", [replace(only("dense LU")[0], cost=lambda f: 300)])
+    absorbing_last(birth_and_death(5, 1, 1)).solve()
+    assert caplog.messages == ["This chain needs dense LU, for about 5 min."]
 
 
 def test_a_failure_is_one_sentence():
