@@ -1,6 +1,7 @@
 """Kemeny's constant K = Σ_j π_j·E[time to j], which is the same from every start.
 
-It equals Σ 1/(1 − λ) over the eigenvalues λ of P other than 1, and so is the trace of an inverse.
+It equals Σ 1/(1 − λ) over the eigenvalues λ of P other than 1, and so is the trace of an inverse
+(Lemma 9). Rates are first uniformised (Lemma 24), and each width is checked afterwards (Lemma 22).
 """
 
 from contextlib import suppress
