@@ -26,6 +26,7 @@ from markovkit.process.tiles import (
     WIDTH,
     Tile,
     add,
+    aligned,
     divide,
     load,
     masked,
@@ -58,7 +59,7 @@ class Stencil:
         self.coding = Coding(sizes, fixed, letters, vertices)
         self.size = self.coding.count
         self._passes, self._shapes = compile_passes(self.coding, terms)
-        self._rounded_shapes = cache(partial(_aligned, self._shapes.high))
+        self._rounded_shapes = cache(partial(aligned, self._shapes.high))
         self.totals = self._totals(clocks)
         count, heaviest = len(self._passes.offsets), self._shapes.high.max()
         spread = max(1.0, count * heaviest / float(min(clocks)))
@@ -105,14 +106,6 @@ class Stencil:
 
         for wave in self._waves:
             in_parallel(on_part, wave)
-
-
-def _aligned(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
-    """A copy that starts on a cache line."""
-    room = np.empty(len(values) + 16, dtype)
-    copy = room[-room.ctypes.data % 64 // room.itemsize :][: len(values)]
-    copy[:] = values
-    return copy
 
 
 def _by_significance(joined: np.ndarray, fixed: list[int | None]) -> tuple[np.ndarray, int]:

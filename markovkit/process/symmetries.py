@@ -16,6 +16,7 @@ import numpy as np
 from markovkit.graphs.symmetry import Group
 from markovkit.kernels import inlined, kernel
 from markovkit.process.coding import Coding
+from markovkit.process.tiles import aligned
 
 
 class Cursor(NamedTuple):
@@ -40,12 +41,13 @@ class Symmetries:
             rows = 16 * math.ceil(len(permutations) / 16)
             permutations = np.resize(permutations, (rows, len(coding.sizes)))
         self._tops = coding.radices[coding.classes] - 1
-        self._steps = coding.units[permutations[:, coding.classes]].T.astype(word, "C")
+        self._steps = aligned(coding.units[permutations[:, coding.classes]].T, word)
 
     def cursor(self) -> Cursor:
         """A new one, at code 0."""
         tops, steps = self._tops, self._steps
-        return Cursor(tops, steps, np.zeros_like(tops), np.zeros_like(steps[0]))
+        images = aligned(np.zeros_like(steps[0]), steps.dtype)
+        return Cursor(tops, steps, np.zeros_like(tops), images)
 
 
 def canonical_forms(

@@ -14,12 +14,21 @@ from numba import types
 from numba.core.base import BaseContext
 from numba.core.typing.templates import Signature
 from numba.extending import intrinsic, models, register_model
+from numpy.typing import DTypeLike
 
 WIDTH = 64
 
 Tile = NewType("Tile", object)
 Typed = tuple[Signature, Callable[..., object]]
 Call = tuple[BaseContext, ir.IRBuilder, Signature, Sequence[ir.Value]]
+
+
+def aligned(values: np.ndarray, dtype: DTypeLike) -> np.ndarray:
+    """A copy that starts on a cache line, from where vector instructions read fastest."""
+    room = np.empty(values.size + 16, dtype)
+    copy = room[-room.ctypes.data % 64 // room.itemsize :][: values.size].reshape(values.shape)
+    copy[:] = values
+    return copy
 
 
 class _Tile(types.Type):

@@ -234,6 +234,7 @@ def caught(own, around):
         (lambda own, around: {"B": 5 if around["A"] == 0 else around["B"]}, False),
         (lambda own, around: {"B": around["B"] if around["A"] else 5}, False),
         (lambda own, around: {"B": around["A"] * around["B"]}, False),
+        (lambda own, around: {"B": 99 + around["B"] * -1}, False),
         (caught, False),
         # Each of these is linear on a stand-in that it can tell from a Fraction, and at B = 3.
         (lambda own, around: {"B": raised(around["B"], isinstance(around["B"], Real))}, False),
