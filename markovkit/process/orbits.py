@@ -20,7 +20,7 @@ LISTED_ELEMENTS = 50_000
 _EXCHANGES = 2_000
 _UNLISTED_BATCHES = 32  # seconds of listing; building the chain takes some fifty times as long
 
-SIMULATE = "Simulate it instead, or choose a smaller or more symmetric graph."
+SIMULATE = "Simulate it instead, or choose a smaller graph."
 
 
 class _Joined(NamedTuple):

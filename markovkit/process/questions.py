@@ -222,7 +222,10 @@ class Questions:
             raise InputError("this needs numbers, but the rule has symbols; give them values")
         if lumped.is_irrational and self.model.rule.is_continuous:
             raise InputError("answers at a given time need rates that are rational")
-        require_room(lumped.space.size, lumped.entries)
+        try:
+            require_room(lumped.space.size, lumped.entries)
+        except TooLargeError as error:
+            raise TooLargeError(f"{self.model.graph.name}: {error}") from None
         return lumped
 
     def time_in(self, letter: int, start: Start, end: End, width: Width) -> list[Number]:

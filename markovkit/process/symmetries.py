@@ -108,7 +108,7 @@ def move_to(cursor: Cursor, code: int) -> None:
 
 
 @inlined
-def _set_digit(cursor: Cursor, c: int, value: np.int64) -> None:
+def _set_digit(cursor: Cursor, c: int | np.int64, value: np.int64) -> None:
     _, steps, digits, images = cursor
     change = value - digits[c]
     if change:

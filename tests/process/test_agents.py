@@ -439,6 +439,28 @@ def test_a_rule_that_minds_the_size_of_weights_needs_it_known(tmp_path):
         Process(path, "sis:1")
 
 
+@pytest.mark.parametrize("shift", [-1, 1])
+def test_a_quantile_that_rounding_could_move_is_refused(shift, monkeypatch):
+    monkeypatch.setattr(irrational, "BITS", 30)
+    monkeypatch.setattr(irrational, "_LATEST_QUANTILE", 100)
+    p = 1 / (1 + exp(Fraction(-1)))
+    law = Process("path:2", "ising:1/2").absorption_distribution()
+    with pytest.raises(PrecisionError, match="in doubt"):
+        law.quantile((1 - p) * p / 2 + Fraction(shift, 10**13))
+
+
+@pytest.mark.parametrize("order", [32, 33])
+def test_codes_on_either_side_of_32_bits(order):
+    chance = Process(f"cycle:{order}", "moran-bd:2").fixation_probability(exact=True)
+    assert chance == Fraction(2 ** (order - 1), 2**order - 1)
+
+
+def test_a_minus_that_cannot_spread_upstream_is_no_obstacle():
+    process, rows = both("moran-bd", nx.path_graph(3, nx.DiGraph))
+    mean = oracle.mean_times(rows, {"MMM"})["MRR"]
+    assert process.absorption_time("MRR", until="plus", exact=True) == mean < math.inf
+
+
 def test_bad_questions():
     moran = Process("cycle:5", "moran-bd:2", fixed={0: "R"})
     for ask, message in (
