@@ -48,7 +48,8 @@ def chain(
         ),
     ] = None,
     time: Annotated[
-        str | None, Option(metavar="X", help="The same at a time, in continuous time.")
+        str | None,
+        Option("--time", "--at", metavar="X", help="The same at a time, as 0.5 with rates."),
     ] = None,
     reward: Annotated[
         str | None,
@@ -117,6 +118,11 @@ def chain(
     check_rtol(rtol)
     shared.check_plots(plot)
     shared.check_output(output, format, sparse)
+    if certificate and reward is not None:
+        raise InputError(
+            "a certificate covers a mean time or a probability, and no reward. The reward's "
+            "bounds are proven without one; leave out --certificate or --reward"
+        )
     about_target = {
         "--all": all_starts,
         "--variance": variance,

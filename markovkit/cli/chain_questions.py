@@ -1,6 +1,6 @@
 """Each question of `markovkit chain`: what it asks of the chain, and what it adds to the report."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from fractions import Fraction
 from functools import cached_property
 from itertools import pairwise
@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, TypedDict, cast
 
 import numpy as np
 
-from markovkit.chains.results import Number
-from markovkit.chains.states import State
+from markovkit.chains.results import Number, StateValues
 from markovkit.cli import shared
 from markovkit.cli.chain_report import LISTED, Report, some
+from markovkit.cli.output import shown_values
 from markovkit.cli.time_lists import Times
 from markovkit.errors import InputError
 from markovkit.numbers.bounds import Bounds
@@ -44,9 +44,10 @@ class Questions:
             text += f" ({mask.sum():,} of the states)"
         self._report.add(key, key, names, text)
 
-    def _add_values(self, key: str, name: str, values: Mapping[State, Number]) -> None:
-        self._report.json[key] = values = _without_zeros(values)
-        self._report.tables.append((["state", name], values.items(), ""))
+    def _add_values(self, key: str, name: str, values: StateValues[Number]) -> None:
+        self._report.json[key] = values = values.nonzero()
+        shared.require_listable(len(values))
+        self._report.tables.append((["state", name], shown_values(values), ""))
 
     # Reaching a target
 
@@ -76,7 +77,8 @@ class Questions:
             chances = chain.hitting_probability(self._target, avoid=avoid, **precision)
             means = chain.hitting_time(self._target, avoid=avoid, **precision)
             report.json |= {"probabilities": chances, "means": means}
-            rows = zip(chain.states, chances.values(), means.values())
+            pairs = zip(shown_values(chances), shown_values(means))
+            rows = ((state, chance, time) for (state, chance), (_, time) in pairs)
             report.tables.append((["start", "probability", "mean time"], rows, ""))
 
     def certificate(self, path: Path) -> None:
@@ -105,7 +107,7 @@ class Questions:
         start, precision = self._report.start, self._precision
         counts = self._chain.expected_visits(start, target=self._target, **precision)
         name = "mean time there" if self._chain.is_continuous else "mean visits"
-        self._add_values("visits", name, counts.nonzero())
+        self._add_values("visits", name, counts)
 
     def reward(self, name: str) -> None:
         start, precision = self._report.start, self._precision
@@ -160,13 +162,16 @@ class Questions:
             self._report.add(times.key, times.key, given[0], text)
 
     def _distributions(self, times: Times) -> None:
+        if times.is_list:
+            shared.require_listable(len(times.texts) * len(self._chain))
         laws = self._chain.distribution(times.texts, self._report.start, **self._precision)
         if not times.is_list:
-            self._add_values("distribution", "probability then", laws[0].nonzero())
+            self._add_values("distribution", "probability then", laws[0])
             return
-        shared.require_listable(len(laws) * len(self._chain))
-        self._report.json["distribution"] = found = [_without_zeros(law.nonzero()) for law in laws]
-        rows = ((time, *pair) for time, law in zip(times.texts, found) for pair in law.items())
+        self._report.json["distribution"] = found = [law.nonzero() for law in laws]
+        rows = (
+            (time, *pair) for time, law in zip(times.texts, found) for pair in shown_values(law)
+        )
         self._report.tables.append(([times.key, "state", "probability then"], rows, ""))
 
     # The long run
@@ -185,12 +190,12 @@ class Questions:
         shared.require_listable(len(self._chain))
         laws = [law.nonzero() for law in self._chain.stationary_distributions(**self._precision)]
         self._report.json["stationary"] = laws
-        rows = ((k, *pair) for k, law in enumerate(laws, 1) for pair in law.items())
+        rows = ((k, *pair) for k, law in enumerate(laws, 1) for pair in shown_values(law))
         self._report.tables.append((["closed class", "state", "stationary probability"], rows, ""))
 
     def limit(self) -> None:
         law = self._chain.limiting_distribution(self._report.start, **self._precision)
-        self._add_values("limit", "long-run share", law.nonzero())
+        self._add_values("limit", "long-run share", law)
 
     def mixing(self, epsilon: str) -> None:
         start = None if self._report.given_start is None else self._report.start
@@ -243,8 +248,3 @@ class Questions:
 
     def _some(self, rows: np.ndarray) -> str:
         return some(self._chain.names.at(rows[:LISTED]), len(rows))
-
-
-def _without_zeros(values: Mapping[State, Number]) -> dict[State, Number]:
-    shared.require_listable(len(values))
-    return {state: value for state, value in values.items() if Bounds.of(value).upper}

@@ -205,3 +205,18 @@ def test_states_without_a_row_are_named(shell):
     assert "--absorbing" in shell("chain list.csv", status=2).err
     assert shell.json("chain list.csv --absorbing SUNNY")["made_absorbing"] == ["SUNNY"]
     assert "closed class" in shell("chain list.csv --absorbing SUNNY").out
+
+
+def test_at_names_a_time_as_in_the_other_commands(shell):
+    assert shell.json("chain coin.tra --target end --at 3 --exact")["within"]["exact"] == "7/8"
+
+
+def test_a_certificate_is_not_passed_off_as_that_of_a_reward(shell):
+    result = shell("chain coin.tra --target end --reward init --certificate c.json", status=2)
+    assert "no reward" in result.err and not Path("c.json").exists()
+
+
+def test_laws_too_many_to_print_are_refused_before_they_are_computed(shell, monkeypatch):
+    monkeypatch.setattr("markovkit.machine.free_memory", lambda: 10**8)
+    monkeypatch.delattr("markovkit.Chain.distribution")
+    assert "printing 150,003 numbers" in shell("chain a.csv --steps 0..50000", status=2).err
