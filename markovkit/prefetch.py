@@ -8,7 +8,7 @@ from numba.core.cgutils import get_or_insert_function
 from numba.core.typing import Signature
 from numba.extending import intrinsic
 
-from markovkit.kernels import inlined
+from markovkit.inlining import helper
 
 CACHED = 2**18  # a vector up to this long stays in the nearer caches anyway
 _LEAD = 256  # entries; enough to hide the wait for main memory
@@ -31,13 +31,13 @@ def _hint(
     return void(array, uint64), generate
 
 
-@inlined
+@helper
 def prefetch(array: np.ndarray, index: np.uint64) -> None:
     """Ask for an entry that will soon be read. It changes no result, and any index is safe."""
     _hint(array, index)  # type: ignore[call-arg, arg-type]
 
 
-@inlined
+@helper
 def look_ahead(
     x: np.ndarray, indices: np.ndarray, first: np.uint64, last: np.uint64, descending: bool
 ) -> None:

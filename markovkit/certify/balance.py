@@ -9,7 +9,8 @@ import math
 import numpy as np
 
 from markovkit.certify.residual import FloatSystem
-from markovkit.kernels import inlined, kernel
+from markovkit.inlining import helper
+from markovkit.kernels import kernel
 from markovkit.matrix.sparse import Rows
 from markovkit.numbers import wide_arrays
 from markovkit.numbers.bounds_array import BoundsArray
@@ -39,7 +40,7 @@ class Balance:
         return wide_arrays.to_bounds(self._x, self.error) * BoundsArray(self._system.totals)
 
 
-@inlined
+@helper
 def _gather(rows: Rows, i: int, sums: np.ndarray) -> None:
     indptr, indices, values = rows
     for entry in range(indptr[i], indptr[i + 1]):
@@ -47,7 +48,7 @@ def _gather(rows: Rows, i: int, sums: np.ndarray) -> None:
         store(sums, j, add(load(sums, j), from_float(np.float64(values[entry]), 0)))
 
 
-@inlined
+@helper
 def _clear(rows: Rows, i: int, sums: np.ndarray) -> None:
     for entry in range(rows[0][i], rows[0][i + 1]):
         store(sums, rows[1][entry], ZERO)

@@ -11,7 +11,8 @@ import numpy as np
 
 from markovkit import progress
 from markovkit.errors import PrecisionError
-from markovkit.kernels import inlined, kernel
+from markovkit.inlining import helper
+from markovkit.kernels import kernel
 from markovkit.machine import require_memory
 from markovkit.matrix.weights import Weights
 from markovkit.numbers import wide, wide_arrays
@@ -80,7 +81,7 @@ class Elimination:
         return wide_arrays.to_bounds(x.take(self.position[at], axis=0), error)
 
 
-@inlined
+@helper
 def _gain(work: Arrays, counts: tuple[int, int], i: int, j: int, weight: Wide) -> tuple[int, int]:
     """Add to column j of row i. `counts` sizes its heap `earlier` and list `later` of columns."""
     row, seen_in, earlier, later = work
@@ -101,7 +102,7 @@ def _gain(work: Arrays, counts: tuple[int, int], i: int, j: int, weight: Wide) -
     return counts[0] + 1, counts[1]
 
 
-@inlined
+@helper
 def _pop_least(heap: np.ndarray, count: int) -> int:
     """As `heapq.heappop`, whose compiled lists would cost more than the arithmetic."""
     least, last, place = heap[0], heap[count - 1], 0

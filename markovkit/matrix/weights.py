@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from markovkit.kernels import kernel
+from markovkit.matrix.sparse import SparseMatrix
 from markovkit.numbers.bounds_array import BoundsArray, Parts
 from markovkit.numbers.floats import split, two_sum
 from markovkit.numbers.rounding import allowance, compensated_allowance
@@ -119,6 +120,15 @@ class Weights:
         floats = np.ldexp(mantissas, np.maximum(shifts, -1000).astype(np.int32))
         return Rounded(indptr, indices, mantissas, exponents, floats, bool(shifts.min() >= -1000))
 
+    def totals(self) -> BoundsArray:
+        """Bounds on each row's sum."""
+        indptr, indices, _, exponents, floats, _ = self.rounded
+        matrix, sums = SparseMatrix.balanced((indptr, indices, floats), np.ones(self.size, bool))
+        powers = np.maximum.reduceat(exponents, indptr[:-1]) if len(exponents) else 0
+        # The one rounding covers the digits that `Rounded` drops.
+        error = allowance(1, compensated_allowance(matrix.terms + 2))
+        return BoundsArray(sums, None, powers).widened(error)
+
     @cached_property
     def probabilities(self) -> BoundsArray:
         """Bounds on each entry's probability."""
@@ -127,9 +137,13 @@ class Weights:
         sources = self.sources()
         return weights / weights.sums(sources, self.size)[sources]
 
-    def step(self, vector: BoundsArray, left: bool = False) -> BoundsArray:
-        """P·vector, or vector·P if `left`."""
-        groups, flows = _flows(self.rounded[:5], vector.parts, left)
+    def step(
+        self, vector: BoundsArray, left: bool = False, rows: np.ndarray | None = None
+    ) -> BoundsArray:
+        """P·vector, or vector·P if `left`. Rows of P outside the mask `rows` count as zero."""
+        rows = np.ones(self.size, bool) if rows is None else rows
+        rows = rows & vector.nonzero() if left else rows
+        groups, flows = _flows(self.rounded[:5], vector.parts, left, rows)
         return BoundsArray(*flows).sums(groups, self.size)
 
 
@@ -144,22 +158,22 @@ def _count_distinct(indptr: np.ndarray, indices: np.ndarray) -> int:
 
 
 @kernel
-def _flows(rounded: tuple[np.ndarray, ...], vector: Parts, left: bool) -> tuple[np.ndarray, Parts]:
+def _flows(
+    rounded: tuple[np.ndarray, ...], vector: Parts, left: bool, rows: np.ndarray
+) -> tuple[np.ndarray, Parts]:
     """The entry that each nonzero term of a step adds to, and bounds on the terms."""
     indptr, indices, mantissas, exponents, floats = rounded
     lower, upper, exponent = vector
     count = 0
-    if left:
-        for row in range(len(upper)):
-            count += (indptr[row + 1] - indptr[row]) * (upper[row] > 0)
-    else:
-        for column in indices:
-            count += upper[np.uint32(column)] > 0
+    for row in range(len(upper)):
+        if rows[row]:
+            for edge in range(indptr[row], indptr[row + 1]):
+                count += left or upper[np.uint32(indices[edge])] > 0
     groups, powers = np.empty(count, np.int64), np.empty(count, np.int64)
     low, high = np.empty(count), np.empty(count)
     count, scaled = 0, len(exponents) > 0
     for row in range(len(upper)):
-        if left and upper[row] == 0:
+        if not rows[row]:
             continue
         start, end, total, shift, margin = indptr[row], indptr[row + 1], 0.0, 0, 0.0
         for edge in range(start, end):

@@ -12,7 +12,8 @@ import numpy as np
 
 from markovkit import progress
 from markovkit.errors import PrecisionError
-from markovkit.kernels import fast_kernel, inlined
+from markovkit.inlining import helper
+from markovkit.kernels import fast_kernel
 from markovkit.machine import in_parallel
 
 Guess = Callable[[np.ndarray, float, np.ndarray | None], np.ndarray]
@@ -111,7 +112,7 @@ def _runner(size: int) -> Callable[..., np.ndarray]:
     return run
 
 
-@inlined
+@helper
 def _shadow(index: int) -> float:
     """The shadow residual: scattered values, which avoid breakdowns and take no memory."""
     return np.float64(np.int32((index + 1) * 40503 & 0xFFFF | 1))

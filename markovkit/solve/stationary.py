@@ -13,7 +13,8 @@ from markovkit.certify.balance import Balance
 from markovkit.certify.intervals import Solve, visits_between_pins
 from markovkit.certify.residual import FloatSystem
 from markovkit.errors import PrecisionError
-from markovkit.kernels import inlined, kernel
+from markovkit.inlining import helper
+from markovkit.kernels import kernel
 from markovkit.machine import free_memory
 from markovkit.matrix.sparse import Rows
 from markovkit.matrix.structure import Partition
@@ -76,7 +77,7 @@ def _by_balance(
     return balance.law() if balance.error < 1e-4 else None
 
 
-@inlined
+@helper
 def _weight(rows: Rows, i: int, j: int) -> Wide:
     indptr, indices, values = rows
     total = ZERO

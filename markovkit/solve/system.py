@@ -78,7 +78,8 @@ class System:
     ) -> BoundsArray:
         """The chance that the first state outside is in the mask `into`; zero outside."""
         if isinstance(self.matrix, Weights):
-            return self.solve(self.matrix.step(BoundsArray(into & ~self.inside)), at=at, rtol=rtol)
+            entering = self.matrix.step(BoundsArray(into & ~self.inside), rows=self.inside)
+            return self.solve(entering, at=at, rtol=rtol)
         at = slice(None) if at is None else at
         return solve_unstored(self.matrix, self.inside, into, at, _share_of(rtol))
 

@@ -175,12 +175,23 @@ def test_a_wide_right_hand_side_widens_the_solution():
     assert 6 in solution
 
 
+@pytest.mark.parametrize("scale", [1e-320, 1.0, 1.7e308, 3**1000])
+def test_totals_hold_the_sums_of_tiny_huge_and_long_weights(scale):
+    rng = random.Random(1)
+    draw = rng.randrange if isinstance(scale, int) else rng.uniform
+    values = np.array([draw(0, scale) or scale for _ in range(600)])
+    weights = Weights(np.arange(0, 601, 30), np.arange(600, dtype=np.int32) % 20, values)
+    truth = fractions(values).reshape(20, 30).sum(axis=1)
+    assert all(value in bounds for value, bounds in zip(truth, weights.totals()))
+    assert weights.totals().width() < 1e-14
+
+
 def test_a_step_allows_for_its_rounding():
     """The terms are taken before their sum, whose own allowance would hide a missing one."""
     rng = np.random.default_rng(8)
     dense, values = rng.random((2000, 3)), 0.5 + rng.random(2000) / 2
     weights = Weights(np.arange(0, 6001, 3), np.tile(np.int32([0, 1, 2]), 2000), dense.ravel())
-    _, parts = _flows(weights.rounded[:5], BoundsArray(values).parts, True)
+    _, parts = _flows(weights.rounded[:5], BoundsArray(values).parts, True, values > 0)
     truth = fractions(dense) / fractions(dense).sum(axis=1)[:, None] * fractions(values)[:, None]
     assert all(value in bounds for value, bounds in zip(truth.ravel(), BoundsArray(*parts)))
 

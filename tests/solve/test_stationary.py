@@ -119,6 +119,17 @@ def test_iteration_gives_way_as_soon_as_it_underflows(caplog):
     assert "iteration failed" not in caplog.text
 
 
+def test_a_law_beyond_floats_on_a_chain_that_fills_in(caplog):
+    """Each of nine dials turns one way, and leaves 0 at the rate 2**-200."""
+    caplog.set_level("INFO", "markovkit.solve")
+    dial = rates = sparse.csr_array(([2.0**-200, 1, 1], ([0, 1, 2], [1, 2, 0])))
+    for _ in range(8):
+        rates = sparse.kronsum(rates, dial)
+    law = law_of(as_weights(rates))
+    assert Fraction(1, 2**1600) in law[3**9 - 1] / law[0]
+    assert "rescaled iteration proved" in caplog.text
+
+
 def test_kemeny_s_constant_of_a_slow_dense_chain():
     """A step redraws the state with a small chance, so each eigenvalue but one is 1 − chance."""
     size, stay = 1200, 10**6
