@@ -106,15 +106,15 @@ def learn(
     found, absence = None, "not asked for"
     if law or exact:
         found = _law(chosen, players, periods, exact, rtol, atol, effort=1)
-    elif law is None:
+    play = partial(learning.play, chosen, *players, periods=periods, runs=runs, seed=seed)
+    sample = play(stride="log", path_runs=MAX_RUNS) if plot else play()
+    if law is None and not exact:  # this law is optional, so it must not delay a refusal
         try:
             found = _law(chosen, players, periods, False, rtol, atol, effort=_QUICK)
         except TooLargeError:
             absence = _too_large(chosen, players, periods, rtol)
         except MarkovkitError as error:
             absence = str(error)
-    play = partial(learning.play, chosen, *players, periods=periods, runs=runs, seed=seed)
-    sample = play(stride="log", path_runs=MAX_RUNS) if plot else play()
     rows = list(_rows(chosen, sample, found))
     result: dict = {"game": game, "opponent": opponent if len(players) > 1 else None}
     result |= {"periods": periods, "runs": runs, "seed": sample.seed, "value": None, "minmax": None}

@@ -78,6 +78,13 @@ def test_what_floats_drop(stay, steps):
     assert not end.is_wide and covers(end, real(stay) ** steps)
 
 
+@pytest.mark.parametrize("bits", [700, math.inf])
+def test_a_vector_whose_products_underflow(bits):
+    stay, now = F(1, 2**100), Snapshot(np.array([2.0**-1000, 0]))
+    matrix = StepMatrix(Weights.from_rows([{0: stay, 1: 1 - stay}, {1: 1}]), False)
+    assert covers(matrix.advance(now, 1, bits)[0], now.balls()[0] * real(stay))
+
+
 @pytest.mark.parametrize(("bits", "is_wide"), [(10, False), (300, False), (300, True)])
 def test_a_window(bits, is_wide):
     """The vectors are exactly 1, so only the window's own errors are left."""

@@ -191,6 +191,13 @@ def test_a_quasi_stationary_law_that_floats_cannot_prove():
     assert all(tight(law[i], (i * angle).sin() * (angle / 2).tan(), 1e-11) for i in (1, 700))
 
 
+def test_a_chance_that_grows_past_the_range_of_floats_in_one_step():
+    """A pulse goes round a ring, and a rare delay leaves a trace of it in the other states."""
+    rare = F(1, 10**400)
+    chain = mk.Chain.from_rows([{0: rare, 1: 1 - rare}, {2: 1}, {0: "1/2", 3: "1/2"}, {3: 1}])
+    assert tight(chain.distribution(1000, 0)[1], F(1, 2**333))
+
+
 def test_a_hopeless_job_is_refused(monkeypatch):
     monkeypatch.setattr(powers, "TRIAL_WORK", 10**6)
     monkeypatch.setattr(powers, "WORK_LIMIT", 10**7)

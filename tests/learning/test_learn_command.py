@@ -126,3 +126,9 @@ def test_the_hint_names_the_true_limit_of_the_law(capsys):
     assert "up to about 9 --periods" in learn(capsys, line + "100")["no_law"]
     assert "use --law" in learn(capsys, line + "9")["no_law"]
     assert run(["learn", *line.split(), "10", "--law"]) == 2
+
+
+def test_too_many_runs_are_refused_before_the_law_is_found(capsys, monkeypatch):
+    monkeypatch.setattr(learning, "law", lambda *_, **__: pytest.fail("the law came first"))
+    assert run(["learn", "polya", "--runs", "1e15"]) == 2
+    assert "fewer runs" in capsys.readouterr().err

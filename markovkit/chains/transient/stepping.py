@@ -156,6 +156,8 @@ class StepMatrix:
             return Snapshot(numbers, error, slack, now.origin, now.steps + steps), record
         matrix, floor, dropped = self._floats
         numbers, flushed = products.multiply(matrix, now.numbers, floor, watched, record)
+        # A `Window` can leave entries below the floor, and their products may vanish unnoticed.
+        flushed |= bool((now.support & (now.numbers < floor)).any())
         slack = now.slack
         if flushed or dropped:
             # Per step, in units of the scaled floats: the entries of M and then of the product.

@@ -47,7 +47,7 @@ class Trends:
         ratio = ratios(later, shape, shape.support)
         if shape.support.any():
             self.spread = float(min(ratio.upper - ratio.lower, Fraction(1)))
-        if ratio.upper - ratio.lower > tolerance * ratio.upper:
+        if ratio.upper - ratio.lower > Fraction(tolerance) * ratio.upper:  # may exceed any float
             return
         if (steady := self._steady(now)) is None:
             return
