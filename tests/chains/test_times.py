@@ -204,3 +204,10 @@ def test_a_hopeless_job_is_refused(monkeypatch):
     ring = mk.Chain(np.roll(np.eye(300), 1, axis=1) * 0.5 + np.eye(300) * 0.5)
     with pytest.raises(mk.TooLargeError, match="too many steps"):
         ring.distribution(10**5, 0)
+
+
+def test_a_chain_too_long_to_cross_is_refused_early(steps_made):
+    walk = mk.Chain.from_rows(list(queue(100_000, 0.5, 0.5).values()))
+    with pytest.raises(mk.TooLargeError, match="too many steps"):
+        walk.distribution(10**9, 0)
+    assert sum(steps_made) < 2000

@@ -50,7 +50,7 @@ _ARRIVED, _STRAYED = 0, 1  # the two absorbing states that follow the live ones
 
 def require_room(states: int, transitions: float) -> None:
     """Refuse a chain that is too large. A caller that builds the chain should ask first."""
-    job = f"The distribution of a time on {states:,} states"
+    job = f"An answer at a given time on {states:,} states"
     require_memory(50 * transitions + 250 * states, job, "Simulate it instead.")
 
 

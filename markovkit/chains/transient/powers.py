@@ -180,7 +180,11 @@ class Powers:
         if matrix.work(now, steps, goal.error) <= min(max(squaring, CHEAP_WORK), WORK_LIMIT):
             return True
         trial = min(squaring, max(TRIAL_WORK, min(50_000 * matrix.step_work, WORK_LIMIT // 5)))
-        return matrix.spent(now) < trial and not goal.needs_balls
+        if matrix.spent(now) >= trial or goal.needs_balls:
+            return False
+        if matrix.spent(now) < 2 * self._solve_work:  # the solver has yet to have its turn
+            return True
+        return self._shapes.steps_to_settle * matrix.step_work < trial
 
     def _look(self, now: Snapshot, waiting: deque[Window], goal: Goal) -> tuple[Snapshot, int]:
         """Note the trends that can be had now. Returns the vector to go on with, and the step at
@@ -208,8 +212,7 @@ class Powers:
         """Turn to the solver once the steps have cost about as much as it will."""
         shapes, matrix = self._shapes, self._matrix
         is_far = last - now.steps >= WORTH_A_SOLVE or not self._is_near(now, last, goal)
-        cost = SOLVE_WORK + matrix.step_work * (2500 if shapes.is_fading else 500)
-        if (is_far or goal.level is not None) and matrix.spent(now) >= cost:
+        if (is_far or goal.level is not None) and matrix.spent(now) >= self._solve_work:
             needs_digits = goal.level is None or goal.rtol < 1e-12
             if (needs_digits and shapes.sharpen(last, float(goal.rtol))) or self._late is None:
                 self._late = late_trends(shapes)
@@ -282,6 +285,10 @@ class Powers:
         if question.left:
             return np.ones(len(question.states), bool)
         return self._shapes.moving[question.states]
+
+    @property
+    def _solve_work(self) -> int:
+        return SOLVE_WORK + self._matrix.step_work * (2500 if self._shapes.is_fading else 500)
 
     @cached_property
     def _matrix(self) -> StepMatrix:

@@ -119,6 +119,19 @@ class Shapes:
         return True
 
     @cached_property
+    def steps_to_settle(self) -> int:
+        """A vector has not settled while it still spreads, unless it is averaged under π."""
+        question = self.question
+        if not question.left and self.structure.count == 1:
+            return 0
+        from scipy.sparse.csgraph import dijkstra
+
+        graph, roots = question.weights.pattern(), np.flatnonzero(question.vector.bounds.nonzero())
+        graph = graph if question.left else graph.T
+        distances = dijkstra(graph, indices=roots, unweighted=True, min_only=True)
+        return int(distances.max(where=np.isfinite(distances), initial=0))
+
+    @cached_property
     def phases(self) -> np.ndarray:
         """Numbers that two recurrent states share when they have the same class and phase."""
         structure = self.structure
