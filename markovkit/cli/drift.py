@@ -124,9 +124,7 @@ def drift(
             nothing = {"growth": None} if window is None else {"rate": None, "window": window}
             _report({"holds": False, **nothing, "reason": str(error)}, as_json)
             raise typer.Exit(1) from None
-        if output is not None:
-            found.save(output)
-        holds = _certificate(found, n, as_json, plot)
+        holds = _certificate(found, n, as_json, plot, output)
     else:
         holds = _weights(analysis.check_weights(**given, rule=chosen), n, latex, as_json, plot)
     if not holds:
@@ -134,8 +132,16 @@ def drift(
 
 
 def _certificate(
-    certificate: "Certificate | GrowthCertificate", n: int | None, as_json: bool, plot: Path | None
+    certificate: "Certificate | GrowthCertificate",
+    n: int | None,
+    as_json: bool,
+    plot: Path | None,
+    output: Path | None = None,
 ) -> bool:
+    if plot is not None and isinstance(certificate, analysis.GrowthCertificate):
+        raise InputError("--plot draws potentials on cycles and paths, not on complete graphs")
+    if output is not None:
+        certificate.save(output)
     verdict = certificate.check()
     facts = _outcome(verdict.theorem, verdict.counterexample, n, as_json)
     # A file can give its rule any name, so the table that was checked is shown too.
@@ -144,8 +150,6 @@ def _certificate(
     if isinstance(certificate, analysis.Certificate):
         facts |= {"graph": certificate.graph, "bound": "lower" if certificate.lower else "upper"}
         facts |= {"window": certificate.window, "rate": certificate.rate}
-    elif plot is not None:
-        raise InputError("--plot draws potentials on cycles and paths, not on complete graphs")
     elif as_json:
         growth = Bounds(certificate.lower, certificate.upper) if verdict else None
         facts |= {"graph": "complete", "growth": growth}

@@ -127,8 +127,8 @@ def find_growth_certificate(rule: RuleLike = "hcr") -> GrowthCertificate:
     q = _chances(rule)
     if growth_checker.finish(q) == 0:
         raise NoCertificateError(
-            f"under {rule.name} one or two minuses cannot be gone within two steps, so play on a "
-            "complete graph may never end"
+            f"under {rule.name} one or two minuses cannot be gone within two steps, which the proof "
+            "for complete graphs needs"
         )
     rows: list[Row] = []
     for x, root in zip(_SHARES, map(Fraction, _roots(q))):

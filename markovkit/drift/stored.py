@@ -69,6 +69,11 @@ def version_of(document: Mapping[str, object]) -> int:
             f"the certificate has format version {version:.20}, and this release reads "
             "versions 1 and 2; a later release of markovkit may read it"
         )
+    # Otherwise a file that forgets its version would be checked as a claim that it does not make.
+    if version == "1" and (
+        document.get("bound") == "lower" or document.get("graph") in ("path", "complete")
+    ):
+        raise InputError('only an upper bound on cycles has format version 1; write "version": 2')
     return int(version)
 
 

@@ -93,6 +93,11 @@ def test_a_failed_search_writes_nothing(drift, line):
     assert not Path("c.json").exists()
 
 
+def test_a_refused_plot_writes_nothing(drift):
+    assert "not on complete" in drift("--graph complete --plot c.svg -o c.json", 2)
+    assert not Path("c.json").exists()
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [
@@ -109,7 +114,6 @@ def test_a_failed_search_writes_nothing(drift, line):
         ("--graph star --window 4", "cycle, path, complete"),
         ("--graph complete --window 4", "takes no"),
         ("--graph complete --beta 2", "one job"),
-        ("--graph complete --plot c.svg", "not on complete"),
         ("--graph complete --size 1e16", "whole number"),
         ("--check c.json --lower", "its own graph"),
         ("--window 4 --size 2.5", "whole number"),

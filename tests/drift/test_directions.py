@@ -1,5 +1,6 @@
 """Lower bounds, and paths."""
 
+import csv
 import json
 import math
 from dataclasses import replace
@@ -12,11 +13,13 @@ from drift.ring_oracle import any_rules, expected, rings, step_law
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from markovkit import Process
+from markovkit import InputError, Process
 from markovkit.drift import Certificate, find_certificate, load_certificate
-from markovkit.drift.checker import Claim
+from markovkit.drift.checker import Claim, jump_and_fall
+from markovkit.drift.rings import moves_of
 
 STORED = Path(__file__).parents[1] / "stored"
+DATA = Path(__file__).parents[2] / "docs" / "data"
 find = cache(find_certificate)
 
 
@@ -89,12 +92,20 @@ def test_paths_from_above():
         assert max(values) <= theorem.constant * n * min(values)
 
 
-def test_beyond_the_solver():
+def test_the_stored_means_of_cycles_lie_between_the_bounds():
+    below, above = find(8, lower=True).check().theorem, find(8).check().theorem
+    means = {}
+    for name, size, mean in ("bounds", "vertices", "lower"), ("simulated", "n", "mean"):
+        rows = csv.DictReader((DATA / f"cycles-{name}.csv").read_text().splitlines())
+        means |= {int(row[size]): float(row[mean]) for row in rows}
+    for n in means.keys() - range(below.shortest):
+        assert below.mean_bounds(n)[0] < means[n] < above.mean_bounds(n)[1]
+    assert 32 in means and below.mean_bounds(100_000)[0] > means[100_000] / 2
+
+
+def test_paths_beyond_the_solver():
     n = 10_000
-    cycle, path = (
-        Process(f"{graph}:{n}").simulate(runs=64, seed=1).mean for graph in ("cycle", "path")
-    )
-    assert cycle / 2 < find(8, lower=True).check().theorem.mean_bounds(n)[0] < cycle
+    path = Process(f"path:{n}").simulate(runs=64, seed=1).mean
     assert path < find(7, graph="path").check().theorem.mean_bound(n) < 2 * path
 
 
@@ -122,6 +133,42 @@ def test_the_checker_agrees_with_brute_force(rule, graph, lower, data):
         assert_the_logarithm_falls_slowly(certificate, sizes)
 
 
+@given(any_rules, st.sampled_from(["cycle", "path"]), st.integers(1, 3), st.data())
+@settings(max_examples=30)
+def test_the_premises_of_the_lower_bound_hold_at_every_state(rule, graph, window, data):
+    claim = Claim(window, graph, lower=True)
+    weights = {w: F(data.draw(st.integers(1, 9)) if "-" in w else 0) for w in claim.words(window)}
+    # So fast a rate is true of any weights, as only window + 1 edges touch a window.
+    certificate = Certificate(window, window + 1, weights, rule, graph=graph, lower=True)
+    jump, fall = jump_and_fall(claim, weights, moves_of(rule))
+    potential, n = potential_of(certificate), claim.shortest + 1
+    for state in rings(n):
+        law = step_law(state, rule, graph)
+        losses = {new: potential(state) - potential(new) for new in law}
+        assert max(map(abs, losses.values())) <= jump
+        mean_loss = sum(p * max(losses[new], 0) for new, p in law.items())
+        assert edges(certificate, state) * mean_loss <= fall * potential(state)
+    assert certificate.check().theorem.constant * n * 2 * jump <= potential("-" * n)
+
+
+def test_the_shift_pays_for_losses_that_gains_hide():
+    # A lone minus dies or doubles. So F = 1, and J = 2 if each minus weighs 1.
+    gamble = {"++": "++", "--": "--"} | dict.fromkeys(["+-", "-+"], {"++": "1/2", "--": "1/2"})
+    slow = Certificate(1, "1/100", {"+": 0, "-": 1}, gamble, lower=True)
+    assert slow.check().theorem.constant == F(1, 200)
+    assert_the_logarithm_falls_slowly(slow, [3, 6])
+    frozen = replace(slow, rule={pair: pair for pair in rings(2)})
+    assert frozen.check().theorem.constant == 1
+
+
+def test_the_constant_of_a_path_counts_the_windows_over_its_ends():
+    cure = dict.fromkeys(rings(2), "++")
+    weights = {word: int("-" in word) for word in Claim(2, "path").words(2)}
+    certificate = Certificate(2, "1/4", weights, cure, graph="path")
+    spread = certificate.potential("--") / certificate.potential("-+")
+    assert spread == F(3, 2) == 2 * certificate.check().theorem.constant
+
+
 def test_a_weight_that_only_a_short_path_sees_is_checked():
     stored = Certificate.load(STORED / "hcr-path-4.v2.json")
     changed = replace(stored, weights={**stored.weights, "|--|": 1000})
@@ -142,5 +189,9 @@ def test_stored_files_still_prove_their_theorems(name, graph, lower):
 
 def test_version_1_is_still_written_and_has_no_other_meaning():
     document = json.loads((STORED / "hcr-window-4.v1.json").read_text())
-    certificate = Certificate.from_json(document | {"graph": "path", "bound": "lower"})
+    certificate = Certificate.from_json(document | {"graph": "a note", "Bound": 7})
     assert certificate.to_json() == document and certificate.check()
+    del document["version"]
+    for other_claim in {"bound": "lower"}, {"graph": "path"}, {"graph": "complete"}:
+        with pytest.raises(InputError, match='"version": 2'):
+            Certificate.from_json(document | other_claim)

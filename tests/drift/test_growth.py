@@ -1,14 +1,18 @@
 import json
 import math
+from bisect import bisect_left, bisect_right
+from collections import Counter
 from dataclasses import replace
 from decimal import Decimal
 from fractions import Fraction as F
 from functools import cache
+from itertools import permutations
 from pathlib import Path
 
 import pytest
 from drift.ring_oracle import any_rules
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
 
 from markovkit import InputError, Process, TooLargeError
 from markovkit.drift import (
@@ -18,6 +22,8 @@ from markovkit.drift import (
     find_growth_certificate,
     load_certificate,
 )
+from markovkit.drift.growth import _chances
+from markovkit.drift.growth_checker import finish
 
 STORED = Path(__file__).parents[1] / "stored" / "hcr-complete.v2.json"
 find = cache(find_growth_certificate)
@@ -55,6 +61,66 @@ def test_any_rule_against_the_solver(rule):
         assert_encloses(theorem, n, rule)
     ratio = float(mean(402, rule) / mean(400, rule)) ** 0.5
     assert theorem.c - 0.02 < ratio < theorem.C + 0.02
+
+
+def count_law(rule, n, m):
+    """The law of the number of minuses after one step, from the rule's own table."""
+    law = Counter()
+    for a, b in permutations([-1] * m + [1] * (n - m), 2):
+        for outcome, p in rule.table[a, b].items():
+            law[m + outcome.count(-1) - (a, b).count(-1)] += p / (n * (n - 1))
+    return law
+
+
+def drifts(rule, ratios):
+    """The increments D, and the drift of their sum u at each m. `ratios[j]` is z_j, for j < n."""
+    n = len(ratios)
+    D = [math.prod(ratios[j:]) for j in range(n + 1)]
+    u = [sum(D[1 : m + 1]) for m in range(n + 1)]
+    laws = [count_law(rule, n, m) for m in range(n + 1)]
+    return D, [sum(p * u[new] for new, p in law.items()) - now for law, now in zip(laws, u)]
+
+
+@given(any_rules, st.sampled_from([4, 5, 9, 20]), st.sampled_from([100, 700, 1300]))
+@settings(max_examples=15)
+def test_each_step_of_the_written_proof(rule, n, stride):
+    try:
+        rows = find_growth_certificate(rule).ratios[stride // 2 :: stride]
+    except NoCertificateError:
+        return
+    assume(rows and rows[0][1] > 1)
+    shares, lows, highs = zip(*rows)
+    log_c = sum((x - y) * math.log(z) for x, y, z in zip(shares, (0, *shares), lows))
+    c = 1 + F(math.expm1(log_c)) * F("0.999")
+    theorem = GrowthCertificate(c, 10**30, rows, rule).check().theorem
+
+    def low(x):
+        return (*lows, 1)[bisect_left(shares, x)]
+
+    def high(x):
+        if x < shares[0]:
+            return highs[0] * (2 * shares[0] / x) ** 2
+        return highs[bisect_right(shares, x) - 1]
+
+    D, drift = drifts(rule, [low(F(j + 1, n - 1)) for j in range(n)])
+    assert min(drift[1:]) >= -2 and D[1] >= 2 * theorem.a * c**n
+
+    p = finish(_chances(rule))
+    D, drift = drifts(rule, [high(F(max(j - 3, 1), n - 2)) for j in range(n)])
+    assert max(drift[3:]) <= -3 * p / n**2 and D[2] <= highs[0] ** 2 * theorem.G**n
+    assert (n**3 * highs[0] ** 2 / (3 * p) + 2) * n**3 / (4 * p) <= theorem.B * n**6
+    for m in 1, 2:
+        law = count_law(rule, n, m)
+        ends = sum(q * count_law(rule, n, new)[0] for new, q in law.items() if new)
+        assert law[0] + ends >= 4 * p / n**3
+
+
+def test_shares_below_the_first_row_are_paid_for():
+    # These rows alone give √2, which is less than the true growth.
+    rows = [("1/4", 2, 2), ("1/2", 1, 1)]
+    least = math.exp(3) * math.sqrt(2)
+    assert not GrowthCertificate("1.1", 0.999 * least, rows).check()
+    assert GrowthCertificate("1.1", 1.001 * least, rows).check()
 
 
 def test_early_absorption_against_the_true_law():
