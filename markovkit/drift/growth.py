@@ -24,7 +24,7 @@ from markovkit.process.rules import Rule
 MAX_ROWS, MAX_DIGITS = 100_000, 100
 _BITS = 128
 _SHARES = [Fraction(k, 4000) ** 2 for k in range(10, 4000)]  # closest where the ratio is steepest
-_ROOM = Fraction("1.0008")  # C/G, which pays for the factor n⁶
+_ROOM = Fraction("1.0008")  # C/G, which pays for the factor n⁵
 
 
 @dataclass(frozen=True, repr=False)
@@ -68,7 +68,7 @@ class GrowthCertificate(Stored):
         if fault := growth_checker.fault(q, self.ratios, self.lower, self.upper):
             return Verdict(None, fault)
         _, low, high = self.ratios[0]
-        a, B = 1 / (2 * self.lower * low**2), high**2 / (10 * growth_checker.finish(q) ** 2)
+        a, B = 1 / (2 * self.lower * low**2), high**2 / (2 * growth_checker.finish(q) ** 2)
         G = from_point(growth_checker.log_growth(self.ratios)[1].exp().upper())
         if self.upper <= G:
             raise PrecisionError("the upper growth is too close to the least that the rows allow")
@@ -127,8 +127,8 @@ def find_growth_certificate(rule: RuleLike = "hcr") -> GrowthCertificate:
     q = _chances(rule)
     if growth_checker.finish(q) == 0:
         raise NoCertificateError(
-            f"under {rule.name} one or two minuses cannot be gone within two steps, which the proof "
-            "for complete graphs needs"
+            f"under {rule.name} one or two minuses cannot be gone within two steps, which the "
+            "proof for complete graphs needs"
         )
     rows: list[Row] = []
     for x, root in zip(_SHARES, map(Fraction, _roots(q))):

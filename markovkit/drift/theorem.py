@@ -150,7 +150,7 @@ class LowerTheorem:
 
 @dataclass(frozen=True)
 class GrowthTheorem:
-    """On complete graphs with n ≥ 4, from all minus, a cⁿ ≤ E[T] ≤ B n⁶ Gⁿ ≤ b Cⁿ.
+    """On complete graphs with n ≥ 4, from all minus, a cⁿ ≤ E[T] ≤ B n⁵ Gⁿ ≤ b Cⁿ.
 
     From m minuses, P(T ≤ t) ≤ t/(a cⁿ) + (n - m)/(2 a cᵐ).
 
@@ -170,15 +170,15 @@ class GrowthTheorem:
     @property
     @precision(_BITS)
     def b(self) -> Fraction:
-        """The greatest value of B n⁶ (G/C)ⁿ over real n, rounded up."""
-        return _rounded_up(_ball(self.B) * (6 / (arb(1).exp() * _log(self.C / self.G))) ** 6)
+        """The greatest value of B n⁵ (G/C)ⁿ over real n, rounded up."""
+        return _rounded_up(_ball(self.B) * (5 / (arb(1).exp() * _log(self.C / self.G))) ** 5)
 
     @precision(_BITS)
     def mean_bounds(self, n: int) -> tuple[Decimal, Decimal]:
-        """a cⁿ and B n⁶ Gⁿ, which enclose E[T] from all minus."""
+        """a cⁿ and B n⁵ Gⁿ, which enclose E[T] from all minus."""
         n = whole_number(n, self.shortest, "the size of the complete graph", LARGEST_COMPLETE)
         lower, upper = _ball(self.a) * _ball(self.c) ** n, _ball(self.B) * _ball(self.G) ** n
-        return _decimal(lower, "down"), _decimal(upper * n**6, "up")
+        return _decimal(lower, "down"), _decimal(upper * n**5, "up")
 
     @precision(_BITS)
     def early_bound(self, n: int, steps: int, minuses: int | None = None) -> Fraction:
@@ -206,7 +206,7 @@ class GrowthTheorem:
         G, C = (_growth_text(x, "up") for x in (self.G, self.C))
         return (
             f"on every complete graph with n ≥ {self.shortest}, from all minus, "
-            f"{a} · {c}^n ≤ E[T] ≤ {b} · {C}^n, and E[T] ≤ {B} n^6 · {G}^n"
+            f"{a} · {c}^n ≤ E[T] ≤ {b} · {C}^n, and E[T] ≤ {B} n^5 · {G}^n"
         )
 
 

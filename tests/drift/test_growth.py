@@ -14,7 +14,7 @@ from drift.ring_oracle import any_rules
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from markovkit import InputError, Process, TooLargeError
+from markovkit import InputError, Process, Rule, TooLargeError
 from markovkit.drift import (
     Certificate,
     GrowthCertificate,
@@ -23,7 +23,7 @@ from markovkit.drift import (
     load_certificate,
 )
 from markovkit.drift.growth import _chances
-from markovkit.drift.growth_checker import finish
+from markovkit.drift.growth_checker import balance, finish
 
 STORED = Path(__file__).parents[1] / "stored" / "hcr-complete.v2.json"
 find = cache(find_growth_certificate)
@@ -42,7 +42,7 @@ def test_the_growth_under_hcr():
     theorem = find().check().theorem
     estimate = 2 * math.exp(-math.atan(math.sqrt(7) / 3) / math.sqrt(7))
     assert F("1.52") < theorem.c < estimate < theorem.G < theorem.C <= F("1.524")
-    for n in *range(4, 13), 100, 7_500:  # b Cⁿ is closest to the other bound near the last
+    for n in *range(4, 13), 100, 6_000:  # b Cⁿ is closest to the other bound near the last
         assert_encloses(theorem, n)
     lower, upper = theorem.mean_bounds(10**15)
     assert abs(lower.adjusted() / 10**15 - math.log10(theorem.c)) < 1e-12 and lower < upper
@@ -108,11 +108,17 @@ def test_each_step_of_the_written_proof(rule, n, stride):
     p = finish(_chances(rule))
     D, drift = drifts(rule, [high(F(max(j - 3, 1), n - 2)) for j in range(n)])
     assert max(drift[3:]) <= -3 * p / n**2 and D[2] <= highs[0] ** 2 * theorem.G**n
-    assert (n**3 * highs[0] ** 2 / (3 * p) + 2) * n**3 / (4 * p) <= theorem.B * n**6
+    wait = n**2 * highs[0] ** 2 / (3 * p)
+    assert n * wait + (2 + 5 * wait) * n**3 / (4 * p) <= theorem.B * n**5
     for m in 1, 2:
         law = count_law(rule, n, m)
         ends = sum(q * count_law(rule, n, new)[0] for new, q in law.items() if new)
         assert law[0] + ends >= 4 * p / n**3
+
+
+def test_the_balance_vanishes_where_the_stationary_law_says():
+    # Pure noise has the binomial law, whose neighbouring terms have the ratio (1 - x)/x.
+    assert balance(_chances(Rule.noisy_hcr("1/2")), F(1, 4), F(3)) == 0
 
 
 def test_shares_below_the_first_row_are_paid_for():
