@@ -162,7 +162,8 @@ def jobs() -> list[Job]:
         job("two learners, 10x10", Game(table, 10 - table), [learner] * 2, plain_any_size),
     ]
     for name, value in VARIANTS.items():
-        found.append(job(name, pennies, [ErevRoth(**{name: value})] * 2, plain_two_by_two(name)))
+        options: dict[str, Any] = {name: value}
+        found.append(job(name, pennies, [ErevRoth(**options)] * 2, plain_two_by_two(name)))
     for name, opponent in OPPONENTS.items():
         found.append(
             job(f"against {name}", pennies, [learner, opponent()], plain_two_by_two("", name))

@@ -157,7 +157,8 @@ def our_solve(case: Case, models: Path) -> float:
     read = our_model(case, models)
     graph = replace(read.graph)
     matrix = replace(read.rates, jump=graph) if read.is_continuous else graph
-    chain = mk.Chain.from_weights(matrix, rewards=read.rewards)
+    chain = mk.Chain.from_weights(matrix)
+    chain.rewards.update(read.rewards)
     chain.names.labels.update(read.names.labels)
     return float(case.ask(chain))
 
