@@ -1,7 +1,6 @@
-"""Short text and HTML for chains and their answers."""
+"""Short text for chains and their answers."""
 
-import html
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from fractions import Fraction
 
 from markovkit.numbers.rationals import fraction_text
@@ -17,14 +16,3 @@ def preview(size: int, most: int, line: Callable[[int], list[str]]) -> list[list
     if size <= most:
         return [line(place) for place in range(size)]
     return [*map(line, range(most - 4)), ["..."], *map(line, range(size - 3, size))]
-
-
-def html_table(header: Sequence[str], lines: Sequence[Sequence[str]], caption: str = "") -> str:
-    """All text is escaped. The classes keep a notebook from typesetting text between dollars."""
-    parts = ['<table class="tex2jax_ignore mathjax_ignore">']
-    if caption:
-        parts.append(f"<caption>{html.escape(caption)}</caption>")
-    for tag, line in [("th", header), *(("td", line) for line in lines)]:
-        cells = "".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in line)
-        parts.append(f"<tr>{cells}</tr>")
-    return "".join(parts) + "</table>"

@@ -71,7 +71,7 @@ class Rates:
         elif values.dtype.kind == "u" and values.itemsize <= 2:  # these add exactly in floats
             sums = BoundsArray(_row_sums(jump.indptr, values))
         else:
-            sums = BoundsArray(values).sums(jump.sources(), jump.size)
+            sums = jump.totals()
         return sums * self.units.sizes()
 
     def total(self, state: int) -> Fraction:
