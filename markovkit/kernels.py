@@ -13,7 +13,7 @@ import numba
 from numba.core import caching, event, serialize
 from numba.core.dispatcher import Dispatcher
 
-from markovkit import progress
+from markovkit import machine, progress
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
@@ -48,7 +48,8 @@ class _CheckedFiles(caching.IndexDataCacheFile):
 class _Cache(caching.FunctionCache):
     def __init__(self, function: Callable[..., object]) -> None:
         super().__init__(function)
-        stamp = self._impl.locator.get_source_stamp()
+        # Numba's stamp is of the kernel's own file, but helpers from others are compiled into it.
+        stamp = self._impl.locator.get_source_stamp(), machine.source_digest()
         self._cache_file = _CheckedFiles(self.cache_path, self._impl.filename_base, stamp)
 
     def save_overload(self, sig: object, data: object) -> None:

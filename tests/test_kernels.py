@@ -8,7 +8,7 @@ import sys
 import pytest
 from numba.core import caching
 
-from markovkit import progress
+from markovkit import machine, progress
 
 
 @pytest.fixture
@@ -73,3 +73,12 @@ def test_compiling_is_announced_once_to_a_person(load, monkeypatch, is_terminal)
     assert stream.getvalue() == ""
     load(2)(0), load(3)(0)
     assert stream.getvalue().count("compiling") == int(is_terminal)
+
+
+def test_a_change_elsewhere_in_the_package_compiles_again(load, monkeypatch):
+    hits = []
+    for digest in "released", "released", "upgraded":
+        monkeypatch.setattr(machine, "source_digest", lambda digest=digest: digest)
+        (add := load(1))(0)
+        hits.append(sum(add.stats.cache_hits.values()))
+    assert hits == [0, 1, 0]
