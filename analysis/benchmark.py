@@ -95,18 +95,18 @@ def main() -> None:
     if options.list:
         print(*(job.name for job in jobs), sep="\n")
         return
-    print("| Job | markovkit (s) | Peers (s) | Ratio | Target |\n|---|--:|---|--:|--:|", flush=True)
+    print("| Job | markovkit (s) | Peers (s) | Ratio |\n|---|--:|---|--:|", flush=True)
     groups = defaultdict(list)
     for job in jobs:
         ours, peers = measure(job, options.rounds, options.budget, options.timeout)
         notes, ratios = ([], []) if ours.failure else compare(job, ours, peers)
         seconds = ours.failure or f"{median(ours.times):.3g}"
-        row = [job.name, seconds, "; ".join(notes), ratio_text(ratios), f"{job.target:g}"]
+        row = [job.name, seconds, "; ".join(notes), ratio_text(ratios)]
         print(f"| {' | '.join(row)} |", flush=True)
         if job.group and ratios:
             groups[job.group].append(median(ratios))
     for group, ratios in groups.items():
-        print(f"| {group}: geometric mean of {len(ratios)} | | | {geometric_mean(ratios):,.2f} | |")
+        print(f"| {group}: geometric mean of {len(ratios)} | | | {geometric_mean(ratios):,.2f} |")
 
 
 if __name__ == "__main__":

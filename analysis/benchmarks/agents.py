@@ -128,23 +128,20 @@ def jobs() -> list[Job]:
         name: str,
         question: tuple[Graph, str, str | None],
         peers: dict[str, Callable[..., float]],
-        target: float,
     ) -> Job:
         calls = {label: partial(peer, *question) for label, peer in peers.items()}
-        return Job(name, partial(ours, *question), {**calls}, target, prepare=compile_kernels)
+        return Job(name, partial(ours, *question), {**calls}, prepare=compile_kernels)
 
     large, small = (nx.connected_watts_strogatz_graph(n, 4, 0.3, seed=1) for n in (22, 20))
     listed = [
-        job(f"Fixation, {rule}, small world, 22 vertices", (large, rule, None), {**scipy}, 8)
+        job(f"Fixation, {rule}, small world, 22 vertices", (large, rule, None), {**scipy})
         for rule in ("moran-bd", "moran-db")
     ]
     listed.append(
-        job(
-            "Extinction, sis, small world, 20 vertices", (small, "sis", None), {**scipy, **storm}, 8
-        )
+        job("Extinction, sis, small world, 20 vertices", (small, "sis", None), {**scipy, **storm})
     )
     for graph in ("cycle:22", "torus:4x5"):
         name = f"Fixation, moran-bd from a random start, {graph}"
-        listed.append(job(name, (graph, "moran-bd", "random"), {**storm}, 100))
-        listed.append(job(f"Extinction, sis, {graph}", (graph, "sis", None), {**storm}, 100))
+        listed.append(job(name, (graph, "moran-bd", "random"), {**storm}))
+        listed.append(job(f"Extinction, sis, {graph}", (graph, "sis", None), {**storm}))
     return listed

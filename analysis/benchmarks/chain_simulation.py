@@ -155,5 +155,5 @@ def jobs() -> list[Job]:
         name = f"{TIMED_RUNS:,} hitting times with rates, {build.__name__}, {size:,} states"
         peers = {"plain Numba loop": partial(plain_real_times, matrix)}
         prepare = partial(plain_real_times, matrix, 1)
-        found.append(Job(name, partial(our_real_times, matrix), peers, 3, times_agree, prepare))
+        found.append(Job(name, partial(our_real_times, matrix), peers, times_agree, prepare))
     return found

@@ -74,21 +74,18 @@ def jobs(room: int = 360, bits: int = 16, genes: int = 2000) -> list[Job]:
             f"stationary law, flooded queues {room**2:,}",
             partial(likeliest, room),
             {"SciPy LU": partial(likeliest_by_lu, room)},
-            target=1,
             prepare=lambda: (likeliest(130), flooded_queues(room)),
         ),
         Job(
             f"stationary law, random energies {2**bits:,}",
             partial(law, bits),
             {"one SciPy LU of a 400 × 400 lattice": partial(yardstick, bits, 8)},
-            target=0.2,
             prepare=lambda: (law(6), metropolis(bits, 8)),
         ),
         Job(
             f"Kemeny's constant, Wright-Fisher {genes + 1:,}",
             partial(kemeny, genes),
             {"NumPy inverse": partial(kemeny_by_inverse, genes)},
-            target=0.2,
             prepare=lambda: (kemeny(20), wright_fisher(genes)),
         ),
     ]

@@ -1,4 +1,4 @@
-"""Questions about times, and features with no target of their own."""
+"""Questions about times, and other features."""
 
 from functools import cache
 from importlib import import_module

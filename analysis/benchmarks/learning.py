@@ -136,7 +136,7 @@ def agree(ours: Any, theirs: Any) -> bool:
     return bool(abs(first.mean - second.mean) <= 5 * np.hypot(first.stderr, second.stderr))
 
 
-def job(name: str, game: Game, players: Any, loop: Any, target: float = 2) -> Job:
+def job(name: str, game: Game, players: Any, loop: Any) -> Job:
     tables = [table.astype(float) for table in game.payoffs]
 
     def ours(periods: int = PERIODS) -> Any:
@@ -148,7 +148,6 @@ def job(name: str, game: Game, players: Any, loop: Any, target: float = 2) -> Jo
         f"learning, {RUNS:,} runs of {PERIODS:,} periods: {name}",
         ours,
         {"plain Numba": lambda: loop(*tables, PERIODS, RUNS)},
-        target,
         agree,
         lambda: (ours(1), loop(*tables, 1, 1)),
     )
@@ -158,7 +157,7 @@ def jobs() -> list[Job]:
     pennies, learner = Game.named("matching-pennies"), ErevRoth()
     table = np.random.default_rng(1).integers(1, 10, (10, 10))
     found = [
-        job("two learners, 2x2", pennies, [learner] * 2, plain_two_by_two(), target=3),
+        job("two learners, 2x2", pennies, [learner] * 2, plain_two_by_two()),
         job("two learners, 10x10", Game(table, 10 - table), [learner] * 2, plain_any_size),
     ]
     for name, value in VARIANTS.items():

@@ -180,31 +180,31 @@ def compile_kernels() -> None:
 
 
 def jobs() -> list[Job]:
-    def bounds(name: str, graph: GraphSource, rule: str, peer: Any, target: float = 2) -> Job:
+    def bounds(name: str, graph: GraphSource, rule: str, peer: Any) -> Job:
         label = "Storm, sound" if peer is storm_sound else "SciPy BiCGSTAB, unproven"
         calls: tuple[Any, Any] = partial(ours, graph, rule), {label: partial(peer, graph, rule)}
-        return Job(f"Bounds, {name}", *calls, target, close, compile_kernels)
+        return Job(f"Bounds, {name}", *calls, close, compile_kernels)
 
-    def exact(graph: str, label: str, peer: Any, target: float, prepare: Any = None) -> Job:
+    def exact(graph: str, label: str, peer: Any, prepare: Any = None) -> Job:
         calls = partial(ours, graph, exact=True), {label: peer}
-        return Job(f"Exact, {graph}", *calls, target, operator.eq, prepare or compile_kernels)
+        return Job(f"Exact, {graph}", *calls, operator.eq, prepare or compile_kernels)
 
-    def against_flint(graph: str, target: float) -> Job:
+    def against_flint(graph: str) -> Job:
         label, prepare = "python-flint, ready-lumped", partial(lumped_rows, graph)
-        return exact(graph, label, partial(flint_dense, graph), target, prepare)
+        return exact(graph, label, partial(flint_dense, graph), prepare)
 
     cubic = nx.random_regular_graph(3, 22, seed=2)
     small_world = nx.connected_watts_strogatz_graph(22, 4, 0.3, seed=1)
     tree = nx.random_labeled_tree(19, seed=1)
     return [
-        bounds("cycle:22, shuffled", shuffled(nx.cycle_graph(22)), "hcr", storm_sound, 400),
-        bounds("random cubic, 22 vertices", cubic, "hcr", scipy_bicgstab, 20),
-        bounds("small world, 22 vertices", small_world, "hcr", scipy_bicgstab, 20),
-        exact("cycle:13", "Storm, exact", partial(storm_exact, "cycle:13"), 1500),
-        against_flint("cycle:16", 10),
-        exact("complete:1000", "Storm, exact, ready-lumped", partial(storm_count_chain, 1000), 2),
+        bounds("cycle:22, shuffled", shuffled(nx.cycle_graph(22)), "hcr", storm_sound),
+        bounds("random cubic, 22 vertices", cubic, "hcr", scipy_bicgstab),
+        bounds("small world, 22 vertices", small_world, "hcr", scipy_bicgstab),
+        exact("cycle:13", "Storm, exact", partial(storm_exact, "cycle:13")),
+        against_flint("cycle:16"),
+        exact("complete:1000", "Storm, exact, ready-lumped", partial(storm_count_chain, 1000)),
         bounds("torus:4x4, rational-pavlov", "torus:4x4", "rational-pavlov:9/10", storm_sound),
         bounds("dodecahedron", nx.dodecahedral_graph(), "hcr", scipy_bicgstab),
         bounds("random tree, 19 vertices, noisy-hcr", tree, "noisy-hcr:1/20", scipy_bicgstab),
-        against_flint("grid:3x4", 2),
+        against_flint("grid:3x4"),
     ]

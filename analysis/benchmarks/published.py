@@ -183,25 +183,23 @@ def nearly(ours: float, theirs: float) -> bool:
 
 
 def jobs(models: Path) -> Iterator[Job]:
-    def job(title: str, case: Case, ours: Step, peer: str, theirs: Step, target: float) -> Job:
+    def job(title: str, case: Case, ours: Step, peer: str, theirs: Step) -> Job:
         calls: dict[str, Call] = {peer: partial(theirs, case, models)}
         first = partial(prepare, case, models)
-        return Job(
-            f"{title}: {case.name}", partial(ours, case, models), calls, target, nearly, first
-        )
+        return Job(f"{title}: {case.name}", partial(ours, case, models), calls, nearly, first)
 
     sound, default = partial(storm_solve, sound=True), partial(storm_solve, sound=False)
     for case in (DANGER, FAILURE, FIRST, WAITING, TANDEM, PREMIUM):
-        usual = job("Default", case, our_solve, "Storm, unproven", default, 2)
+        usual = job("Default", case, our_solve, "Storm, unproven", default)
         yield replace(usual, group="Against Storm's default, in continuous time")
-        yield job("Sound", case, our_solve, "Storm, sound", sound, 5)
-    yield job("Command", PREMIUM, our_command, "Storm's sound solve alone", sound, 2)
-    yield job("Default", CROWDS, our_solve, "Storm, unproven", default, 2)
-    yield job("Sound", CROWDS, our_solve, "Storm, sound", sound, 2)
-    yield job("Read DRN", LARGE, our_read, "Storm", storm_read, 0.33)
+        yield job("Sound", case, our_solve, "Storm, sound", sound)
+    yield job("Command", PREMIUM, our_command, "Storm's sound solve alone", sound)
+    yield job("Default", CROWDS, our_solve, "Storm, unproven", default)
+    yield job("Sound", CROWDS, our_solve, "Storm, sound", sound)
+    yield job("Read DRN", LARGE, our_read, "Storm", storm_read)
     for case in (DROP, OUTAGE):
-        yield job("Bounded", case, our_solve, "Storm, unproven", default, 3)
-        yield job("Command", case, our_command, "Storm's solve alone", default, 2)
+        yield job("Bounded", case, our_solve, "Storm, unproven", default)
+        yield job("Command", case, our_command, "Storm's solve alone", default)
 
 
 def check(models: Path, only: Sequence[str] = ()) -> bool:

@@ -194,7 +194,6 @@ def job(
     *,
     share: tuple[str, int] | None = None,
     peer_name: str = "plain Numba loop",
-    target: float = 3,
 ) -> Job:
     def ours(runs: int = runs) -> Estimate:
         simulated = mk.Process(graph_of(spec), rule).simulated(runs=runs, seed=1)
@@ -207,17 +206,17 @@ def job(
 
     peers = {peer_name: lambda: estimate(peer(runs))}
     name = f"Simulation, {spec}, {rule}, {runs:,} runs"
-    return Job(name, ours, dict(peers), target=target, agree=means_agree, prepare=prepare)
+    return Job(name, ours, dict(peers), agree=means_agree, prepare=prepare)
 
 
-def pavlov(spec: str, runs: int, forgiveness: float = 1.0, target: float = 6) -> Job:
+def pavlov(spec: str, runs: int, forgiveness: float = 1.0) -> Job:
     rule = "hcr" if forgiveness == 1 else f"rational-pavlov:{forgiveness}"
     edges = cache(lambda: graph_of(spec).edges.astype(np.int32))
 
     def peer(runs: int) -> np.ndarray:
         return plain_pavlov(edges(), graph_of(spec).order, forgiveness, runs)
 
-    return job(spec, rule, runs, peer, target=target)
+    return job(spec, rule, runs, peer)
 
 
 def voter(spec: str, rule: str, runs: int) -> Job:
@@ -248,7 +247,7 @@ def epidemic(spec: str, kind: str, tau: float, runs: int, against_eon: bool = Fa
         return plain_epidemic(lists_of(spec), tau, is_sir, until, runs)
 
     if against_eon:
-        return job(spec, rule, runs, peer, share=share, peer_name="EoN", target=30)
+        return job(spec, rule, runs, peer, share=share, peer_name="EoN")
     return job(spec, rule, runs, peer, share=share)
 
 
@@ -258,8 +257,8 @@ def jobs() -> list[Job]:
         pavlov("cycle:1000", 10_000),
         pavlov("cycle:1000000", 4),
         pavlov("cycle:1000", 5_000, forgiveness=0.9),
-        pavlov("grid:5x5", 100_000, target=2),
-        pavlov("complete:20", 4_000, target=2),
+        pavlov("grid:5x5", 100_000),
+        pavlov("complete:20", 4_000),
         voter(regular, "voter", 100),
         voter(hubs, "node-voter", 200),
         moran(regular, "bd", 4_000),

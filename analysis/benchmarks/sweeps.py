@@ -20,7 +20,7 @@ def job(name: str, graphs: list[str], rules: list[str]) -> Job:
     def looped() -> list[mk.Bounds]:
         return [mk.Process(graph, rule).absorption_time() for graph, rule in product(graphs, rules)]
 
-    return Job(f"Sweep, {name}", swept, {"plain loop": looped}, target=1.6, prepare=looped)
+    return Job(f"Sweep, {name}", swept, {"plain loop": looped}, prepare=looped)
 
 
 def jobs() -> list[Job]:

@@ -33,7 +33,6 @@ class Job:
     name: str
     ours: Call
     peers: dict[str, Call]
-    target: float = 2
     agree: Callable[[Any, Any], bool] = close  # each job has its own kind of answer
     prepare: Call | None = None  # untimed: build inputs, compile kernels
     group: str = ""  # the ratios of a group get a geometric mean
