@@ -13,7 +13,7 @@ the mean time and g = 0 for the probability. The certificate gives two vectors:
 
 So v + εh is at least y if ε·Ah ≥ g − Av, and at most y if ε·Ah ≤ g − Av. `prove` takes the two ε
 for which v + εh, at the start, is an end of the claim. All the rest of this file makes r and b.
-This is Lemma 33 of docs/bounds.md.
+This is Lemma 32 of docs/bounds.md.
 """
 
 import os

@@ -13,7 +13,7 @@ The generators must be of these kinds, among which the only relation is (√prim
 - e to constant powers (Lindemann–Weierstrass), or else one other transcendental constant;
 - any other elementary function of a symbol that no other generator has.
 
-Lemma 36 in docs/bounds.md proves that.
+Lemma 33 in docs/bounds.md proves that.
 """
 
 import math

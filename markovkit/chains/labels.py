@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from fractions import Fraction
 
@@ -163,9 +163,11 @@ def abbreviations(labels: Labels, others: Labels) -> dict[Hashable, Hashable]:
 
 def respellings(doubtful: Labels, labels: Labels) -> dict[Hashable, Hashable]:
     """The slips that differ only in case or punctuation, apart from codes such as Aa and aa."""
+    uses = Counter(_letters(str(label)) for label in {*doubtful, *labels})
+    suspects = [label for label in doubtful if uses[_letters(str(label))] > 1]
     return {
         text: other
-        for text, other in slips(doubtful, labels).items()
+        for text, other in slips(suspects, labels).items()
         if _letters(str(text)) == _letters(str(other)) and len(set(_letters(str(text)))) > 2
     }
 

@@ -33,7 +33,7 @@ _ROOT = "sqrt"  # a variable named sqrt2 has the square 2
 class Ratio:
     """top / bottom in lowest terms, with a positive leading coefficient below.
 
-    The square root of a prime is never below, and never squared. This form is unique (Lemma 37).
+    The square root of a prime is never below, and never squared. This form is unique (Lemma 34).
     """
 
     __slots__ = ("bottom", "top")

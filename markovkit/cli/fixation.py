@@ -58,6 +58,7 @@ def fixation(
     mean time of the runs that end in all plus. Try: markovkit fixation star:10 --rule moran-bd:2
 
     Under a Moran rule, the plot is the chance against fitness, beside the complete graph's.
+    To compare several graphs, use: markovkit sweep A B --fixation
     """
     shared.check_plots(plot)
     if target is None and avoid is not None:

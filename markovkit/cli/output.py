@@ -101,10 +101,12 @@ def shown_values(values: "StateValues[Number]") -> Iterator[tuple[object, str]]:
 
 
 def _common_digits(lower: float, upper: float) -> str | None:
-    if lower > 1e-4:  # below this, Python and `decimal_text` lay out digits differently
-        for digits in range(12, 1, -1):
-            if (text := f"{lower:#.{digits}g}") == f"{upper:#.{digits}g}":
-                return text.replace("e+0", "e").replace("e+", "e").rstrip(".")
+    """As `str(Bounds)` would lay them out."""
+    for digits in range(12, 1, -1):
+        if (text := f"{lower:#.{digits}g}") == f"{upper:#.{digits}g}":
+            if text.endswith("e-05"):
+                return "0.0000" + text.removesuffix("e-05").replace(".", "")
+            return re.sub(r"e\+?(-?)0?", r"e\1", text).rstrip(".")
     return None
 
 

@@ -245,7 +245,7 @@ def parse(spec: str, default_seed: int | str = 0) -> tuple[str, Parameters]:
             values[key] = chance = to_fraction(word, f"P in {family}:{usage}")
             if not 0 <= chance <= 1:
                 raise InputError(f"the probability in {spec!r} is outside [0, 1]")
-        elif not re.fullmatch("[0-9]+(e[0-9]{1,2})?", word):
+        elif not re.fullmatch("[0-9]+(e[0-9]{1,6})?", word):
             is_range = re.search(r"\d(\.\.|-)", word)
             hint = ". A range, such as 4..9, is for a sweep" if is_range else ""
             raise InputError(

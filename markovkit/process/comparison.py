@@ -6,7 +6,7 @@ discrete or continuous time, the average of N independent runs exceeds
     m + sqrt(4mwL/N) + wL/N
 
 with probability at most exp(-L), and falls as far below m with at most that probability too. Some
-run passes the time 2w(L + log 2N) with probability at most exp(-L) as well (Lemma 31). This holds
+run passes the time 2w(L + log 2N) with probability at most exp(-L) as well (Lemma 30). This holds
 for every N, however skewed the times are.
 """
 

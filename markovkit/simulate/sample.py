@@ -115,7 +115,7 @@ class Sample:
     ) -> SimulatedQuantile | list[SimulatedQuantile]:
         """Estimate q, the least t with P(T ≤ t) ≥ level, with an interval that assumes no law.
 
-        The interval holds q with at least the given `confidence` (Lemma 30). A list of levels
+        The interval holds q with at least the given `confidence` (Lemma 29). A list of levels
         gives a list.
 
         >>> print(Sample(np.arange(1.0, 101), seed=0, max_steps=100).quantile(0.5))

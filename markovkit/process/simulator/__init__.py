@@ -2,7 +2,7 @@
 
 `events.py` can play any rule, one change at a time. While changes are frequent it is faster to
 play every step, as `arcs.py` and `vertices.py` do. A run passes between the two ways as it goes;
-each has the law of the process, and the choice depends only on the run's past (Lemma 32).
+each has the law of the process, and the choice depends only on the run's past (Lemma 31).
 """
 
 from markovkit.process.simulator.playing import default_runs, simulate

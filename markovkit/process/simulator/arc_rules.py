@@ -2,7 +2,7 @@
 
 Every pair rule has this form. So has a vertex rule whose rates are affine in the totals, since each
 arc then adds a rate of its own, and one whose row is an average over the neighbours, since that is
-the row of one neighbour drawn by weight (Lemma 32).
+the row of one neighbour drawn by weight (Lemma 31).
 """
 
 import math

@@ -5,7 +5,7 @@ at once. A tick's outcome is picked by a uniform point. Its first 8 bits nearly 
 more are drawn when they do not.
 
 In continuous time the ticks come as a Poisson process. A batch draws its whole duration at once,
-and places its ticks within that only if their times are needed (Lemma 32).
+and places its ticks within that only if their times are needed (Lemma 31).
 """
 
 from typing import NamedTuple

@@ -3,7 +3,7 @@
 A vertex's *activity* is the chance that a tick changes it, or under a rule on arcs that a tick
 draws an arc into it and changes something. For a vertex rule in continuous time it is the rate.
 The wait for the next event is geometric, or exponential, in the total activity. A binary tree of
-sums finds the vertex, and a change alters the activity of its neighbours only (Lemma 32).
+sums finds the vertex, and a change alters the activity of its neighbours only (Lemma 31).
 """
 
 import math
