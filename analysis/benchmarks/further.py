@@ -49,12 +49,6 @@ def dense_csv() -> Path:
     return path
 
 
-def shuffled(graph: nx.Graph) -> nx.Graph:
-    names = {v: f"v{k}" for v, k in zip(graph, np.random.default_rng(1).permutation(len(graph)))}
-    renamed = nx.relabel_nodes(graph, names)
-    return nx.Graph(sorted(renamed.edges))
-
-
 def tandem(room: int) -> sparse.csr_array:
     """The generator of two queues in a row."""
     states = np.arange(room**2)
@@ -132,7 +126,10 @@ def late_times() -> list[Job]:
 
 
 def jobs() -> list[Job]:
-    ladder, wheel = shuffled(nx.circular_ladder_graph(9)), shuffled(nx.wheel_graph(17))
+    ladder, wheel = (
+        process.shuffled(nx.circular_ladder_graph(9)),
+        process.shuffled(nx.wheel_graph(17)),
+    )
     return [
         Job(
             "Bounds, a shuffled prism with 18 named vertices",

@@ -11,7 +11,6 @@ import networkx as nx
 import numpy as np
 from flint import fmpq, fmpz, fmpz_mat
 
-from analysis.benchmarks.further import shuffled
 from analysis.benchmarks.timing import Job, close
 from markovkit import Process
 from markovkit.formats.graph_files import GraphSource
@@ -171,6 +170,12 @@ def flint_dense(graph: str) -> Fraction:
         for state in row.keys() - {0}:
             matrix[i, state - 1] -= int(row[state] * edges)
     return from_flint(matrix.solve(fmpz_mat(len(rows), 1, [edges] * len(rows)))[len(rows) - 1, 0])
+
+
+def shuffled(graph: nx.Graph) -> nx.Graph:
+    names = {v: f"v{k}" for v, k in zip(graph, np.random.default_rng(1).permutation(len(graph)))}
+    renamed = nx.relabel_nodes(graph, names)
+    return nx.Graph(sorted(renamed.edges))
 
 
 def compile_kernels() -> None:
