@@ -2,6 +2,7 @@ site_name: markovkit
 site_dir: build/site
 theme: readthedocs
 strict: true
+exclude_docs: "*.py"
 validation:
   omitted_files: warn
   anchors: warn
@@ -11,6 +12,7 @@ plugins:
       handlers:
         python:
           options:
+            extensions: [docs/fence_examples.py]
             docstring_style: google
             docstring_options: { warnings: false }
             members_order: source
@@ -21,7 +23,7 @@ plugins:
             show_bases: false
             show_overloads: false
             merge_init_into_class: true
-markdown_extensions: [tables, fenced_code, pymdownx.superfences, pycon]
+markdown_extensions: [tables, fenced_code, pymdownx.superfences]
 nav:
   - Contents: index.md
   - Tutorial: tutorial.md
