@@ -79,7 +79,7 @@ def read_row(
     total: Number = sum(numbers.values(), Fraction(0))
     if not rates and not _is_one(total):
         is_rounded = computed and any(isinstance(p, float | np.floating) for p in row.values())
-        if not (is_rounded and isinstance(total, Fraction) and abs(total - 1) < _FLOAT_SLACK):
+        if not (is_rounded and isinstance(total, Fraction) and _is_rounding(total, numbers)):
             raise InputError(
                 f"{what} sums to {number_text(total)}, not 1; fractions such as 1/3 are exact"
             )
@@ -104,6 +104,15 @@ def _is_one(total: Number) -> bool:
     if isinstance(total, Fraction):
         return total == 1
     return bool(total.cancel() == 1) or _is_zero(total - 1)
+
+
+def _is_rounding(total: Fraction, numbers: Mapping[Outcome, Number]) -> bool:
+    """As in a chain's row, except that computed floats were never printed with fewer digits."""
+    from markovkit.chains.row_sums import first_wrong_row
+
+    floats = np.array([float(p) for p in numbers.values() if p != 0])
+    is_near = abs(total - 1) < _FLOAT_SLACK
+    return is_near and first_wrong_row(np.array([0, len(floats)]), floats, 1) is None
 
 
 def _is_zero(formula: "Expr") -> bool:

@@ -135,6 +135,7 @@ def test_built_in_rules_travel(name):
     [
         ({"A": "1/2", "B": "1/3"}, "sums to 5/6"),
         ({"A": 0.5, "B": 0.4999999}, "sums to"),
+        ({"A": 0.999999999999991, "B": 1e-17}, "sums to"),  # 900 times B is missing
         ({"A": 2, "B": -1}, "outside"),
         ({"Z": 1}, "unknown letter 'Z'"),
         (0.5, "must be a letter"),
