@@ -13,6 +13,7 @@ from markovkit.chains.rows import EMPTY, Entries, Values, as_values
 from markovkit.chains.states import Names, distinct, is_list, shown
 from markovkit.errors import InputError, TooLargeError
 from markovkit.kernels import kernel
+from markovkit.libraries import is_from
 from markovkit.machine import require_memory
 
 if TYPE_CHECKING:
@@ -54,31 +55,28 @@ def read(source: object, states: Iterable[Hashable] | None = None, rates: bool =
         _require_square(source.shape)
         rows = source.todod()
         return from_rows([rows.get(row, {}) for row in range(source.rows)], states)
-    masked = _is(source, "numpy.ma", "MaskedArray")  # as lists, its gaps are None and are refused
+    masked = is_from(
+        source, "numpy.ma", "MaskedArray"
+    )  # as lists, its gaps are None and are refused
     if isinstance(source, np.ndarray) and source.dtype.kind in "biuf" and not masked:
         return _from_array(np.asarray(source), states)
     return _from_lists(source.tolist() if isinstance(source, np.ndarray) else source, states)
 
 
 def _is_graph(source: object) -> "TypeGuard[Graph]":
-    return _is(source, "networkx", "Graph")
+    return is_from(source, "networkx", "Graph")
 
 
 def _is_sparse(source: object) -> "TypeGuard[sparray]":
-    return _is(source, "scipy.sparse", "sparray") or _is(source, "scipy.sparse", "spmatrix")
+    return is_from(source, "scipy.sparse", "sparray") or is_from(source, "scipy.sparse", "spmatrix")
 
 
 def _is_frame(source: object) -> "TypeGuard[DataFrame]":
-    return _is(source, "pandas", "DataFrame")
+    return is_from(source, "pandas", "DataFrame")
 
 
 def _is_sympy_matrix(source: object) -> "TypeGuard[MatrixBase]":
-    return _is(source, "sympy", "MatrixBase")
-
-
-def _is(value: object, module: str, name: str) -> bool:
-    """isinstance, without importing a library that the caller has not used."""
-    return isinstance(value, getattr(sys.modules.get(module), name, ()))
+    return is_from(source, "sympy", "MatrixBase")
 
 
 def _table(

@@ -6,7 +6,6 @@ their opening what they are. Any other file is a table: an adjacency matrix or a
 
 import os
 import re
-import sys
 from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
@@ -20,6 +19,7 @@ from markovkit.formats.graphml import read_graphml
 from markovkit.formats.links import Links, Reading, graph_of, links_of_graph
 from markovkit.graphs import families
 from markovkit.graphs.graph import Graph
+from markovkit.libraries import is_from
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -77,10 +77,10 @@ def read_graph(
         if source.is_family or not (reading.ignores_weights or directed is False or drop_loops):
             return source
         return graph_of(source.name, links_of_graph(source), reading)
-    if _is(source, "networkx", "Graph"):
+    if is_from(source, "networkx", "Graph"):
         links = networkx_graphs.links_of_networkx(source, weight)
         return graph_of(str(getattr(source, "name", "")) or "the graph", links, reading)
-    if _is(source, "pandas", "DataFrame"):
+    if is_from(source, "pandas", "DataFrame"):
         return graph_of("the table", _frame_links(source, reading), reading)
     if isinstance(source, np.ndarray) or hasattr(source, "tocoo"):
         return graph_of("the matrix", adjacency.links_of_matrix(source, "the matrix"), reading)
@@ -99,11 +99,6 @@ def graph6_codes(path: PathLike) -> list[str]:
     if not (codes := re.sub(">>(graph|sparse)6<<", "", read_text(path)).split()):
         raise InputError(f"{path} holds no graph")
     return codes
-
-
-def _is(source: object, library: str, kind: str) -> bool:
-    """A library that is not loaded has made no object, and need not be loaded to say so."""
-    return library in sys.modules and isinstance(source, getattr(sys.modules[library], kind))
 
 
 def _file_links(path: str, reading: Reading) -> Links:

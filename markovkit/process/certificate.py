@@ -14,6 +14,7 @@ from markovkit.graphs.graph import Graph
 from markovkit.graphs.twins import Twins
 from markovkit.numbers.bounds import Bounds
 from markovkit.numbers.rationals import fraction_text
+from markovkit.process.coding import splits
 from markovkit.process.ends import End
 from markovkit.process.model import Model
 from markovkit.process.rules import Rule
@@ -175,17 +176,8 @@ def _roots(start: Start, model: Model, listed: check.Process) -> Iterator[int]:
         units = listed.units[c * listed.k : (c + 1) * listed.k]
         if members[0] in model.fixed:
             units = [units[model.fixed[members[0]]]]
-        choices.append(list(_shares(len(members), units)))
+        choices.append(splits(len(members), len(units)).astype(object) @ np.array(units, object))
     yield from map(sum, product(*choices))
-
-
-def _shares(size: int, units: list[int]) -> Iterator[int]:
-    """Each sum of `size` of the units."""
-    if len(units) == 1:
-        yield size * units[0]
-        return
-    for count in range(size + 1):
-        yield from (count * units[0] + rest for rest in _shares(size - count, units[1:]))
 
 
 def _explore(listed: check.Process, roots: Iterator[int], expected: int) -> Equations:
